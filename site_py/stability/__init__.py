@@ -1,0 +1,1 @@
+"""A 5,376-parameter transformer to break and rescue."""

@@ -1,0 +1,111 @@
+"""The `stability` command."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from tqdm import tqdm
+
+from stability.errors import InputError
+from stability.experiments.catalogue import EXPERIMENTS
+from stability.experiments.record import record
+from stability.training import report
+from stability.training.corpus import MAX_BYTES, Corpus, alice
+from stability.training.plan import BadBatch, Plan
+from stability.training.settings import KINDS, SPECS, Settings, whole_number
+from stability.training.timeline import Timeline
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="stability", description="Break a tiny transformer, and rescue it.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    train = commands.add_parser("train", help="train the model once")
+    train.set_defaults(command=_train)
+    for name, spec in SPECS.items():
+        options: dict[str, Any] = {"action": "store_true", "help": spec.help}
+        if KINDS[name] is not bool:
+            options = {
+                "type": KINDS[name],
+                "metavar": "|".join(spec.choices) or "N",
+                "help": f"{spec.help} (default: {getattr(Settings(), name)})",
+            }
+        train.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **options)
+    train.add_argument("--bad-batch-at", type=int, metavar="STEP", help="feed a batch of @ there")
+    train.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
+    train.add_argument("--json", action="store_true", help="print one JSON object")
+
+    recorder = commands.add_parser("record", help="run the experiments and rewrite animations/")
+    recorder.set_defaults(command=_record)
+    recorder.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(EXPERIMENTS)} (default: all)"
+    )
+    return parser
+
+
+def _read(path: Path, limit: int) -> bytes:
+    """One byte past `limit` at most, so that a huge file is refused without being read."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _corpus(path: Path | None) -> Corpus:
+    if path is None:
+        return alice()
+    corpus = Corpus.from_bytes(_read(path, MAX_BYTES))
+    print(corpus.describe(), file=sys.stderr)
+    return corpus
+
+
+def _plan(arguments: argparse.Namespace) -> Plan:
+    plan = Plan(Settings(**{name: getattr(arguments, name) for name in SPECS if name in arguments}))
+    if arguments.bad_batch_at is None:
+        return plan
+    step = whole_number("--bad-batch-at", arguments.bad_batch_at, 0, plan.steps - 1)
+    return plan.with_events(BadBatch(step))
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    plan = _plan(arguments)
+    timeline = Timeline(plan, _corpus(arguments.text))
+    with tqdm(total=plan.steps, unit="step", leave=False, disable=None) as progress:
+        while not timeline.run.finished:
+            timeline.advance()
+            progress.update()
+    if arguments.json:
+        print(json.dumps(report.as_json(timeline), allow_nan=False))
+    else:
+        print(report.summary(timeline))
+
+
+def _record(arguments: argparse.Namespace) -> None:
+    names = list(dict.fromkeys(arguments.names or EXPERIMENTS))
+    for name in names:
+        if name not in EXPERIMENTS:
+            raise InputError(f"There is no experiment {name!r}; try {', '.join(EXPERIMENTS)}.")
+    record(variant for name in names for variant in EXPERIMENTS[name])
+    print(f"Recorded {', '.join(names)}.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = _parser().parse_args(argv)
+        arguments.command(arguments)
+    except InputError as error:
+        print(f"stability: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("stability: interrupted.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""The model in PyTorch, at any size. It needs the `torch` extra."""

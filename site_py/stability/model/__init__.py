@@ -1,0 +1,1 @@
+"""The decoder: layers with hand-written backward passes, its loss, and probes."""

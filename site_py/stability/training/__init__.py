@@ -1,0 +1,1 @@
+"""Text, settings, optimisers, guards, and the resumable run."""

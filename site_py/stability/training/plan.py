@@ -1,0 +1,112 @@
+"""A run as a value: settings and timed events decide it completely."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from stability.errors import InputError
+from stability.training.settings import MAX_STEPS, Settings, Value, checked, whole_number
+from stability.training.text import spell
+
+MAX_BAD_TEXT = 144
+
+
+@dataclass(frozen=True)
+class BadBatch:
+    """Replaces a batch with `text`, repeated.
+
+    It sits in the data stream, so dropping the batches around it drops it too. Until batches
+    are dropped, batch n is the one that step n trains on.
+    """
+
+    batch: int
+    text: str = "@"
+
+    def __post_init__(self) -> None:
+        _keep_whole(self, "batch", 0)
+        if not isinstance(self.text, str) or not 0 < len(self.text) <= MAX_BAD_TEXT:
+            raise InputError(f"A bad batch needs a text of 1 to {MAX_BAD_TEXT} characters.")
+        text, dropped = spell(self.text)
+        if dropped or not text:
+            raise InputError("A bad batch can hold only a–z, digits, spaces and punctuation.")
+        object.__setattr__(self, "text", text[:MAX_BAD_TEXT])
+
+
+@dataclass(frozen=True)
+class Change:
+    """From `step` on, the setting `name` is `value`."""
+
+    step: int
+    name: str
+    value: Value
+
+    def __post_init__(self) -> None:
+        _keep_whole(self, "step", 0)
+        object.__setattr__(self, "value", checked(self.name, self.value))
+
+
+@dataclass(frozen=True)
+class Drop:
+    """At `step`, the data stream jumps over `count` batches."""
+
+    step: int
+    count: int
+
+    def __post_init__(self) -> None:
+        _keep_whole(self, "step", 0)
+        _keep_whole(self, "count", 1)
+
+
+Event = BadBatch | Change | Drop
+
+
+def _keep_whole(event: Event, name: str, low: int) -> None:
+    object.__setattr__(event, name, whole_number(name, getattr(event, name), low, MAX_STEPS))
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings = field(default_factory=Settings)
+    events: tuple[Event, ...] = ()
+
+    def with_events(self, *events: Event) -> "Plan":
+        return Plan(self.settings, (*self.events, *events))
+
+    def settings_at(self, step: int) -> Settings:
+        """The settings that `step` trains with."""
+        return next(settings for start, settings in reversed(self._eras) if start <= step)
+
+    @property
+    def steps(self) -> int:
+        """The step at which the run is over."""
+        end = self.settings.steps
+        for start, settings in self._eras:
+            if start <= end:
+                end = max(start, settings.steps)
+        return end
+
+    def batch_at(self, step: int) -> int:
+        """Where in the data stream `step` reads."""
+        return step + sum(e.count for e in self.events if isinstance(e, Drop) and e.step <= step)
+
+    def bad_text_at(self, step: int) -> str | None:
+        return self._bad_texts.get(self.batch_at(step))
+
+    def bad_steps(self) -> list[int]:
+        """The steps that meet a bad batch, in order."""
+        starts = {0} | {event.step for event in self.events if isinstance(event, Drop)}
+        offsets = {self.batch_at(start) - start for start in starts}
+        candidates = {batch - offset for batch in self._bad_texts for offset in offsets}
+        return sorted(step for step in candidates if step >= 0 and self.bad_text_at(step))
+
+    @cached_property
+    def _bad_texts(self) -> dict[int, str]:
+        return {event.batch: event.text for event in self.events if isinstance(event, BadBatch)}
+
+    @cached_property
+    def _eras(self) -> list[tuple[int, Settings]]:
+        eras = [(0, self.settings)]
+        changes = [event for event in self.events if isinstance(event, Change)]
+        for change in sorted(changes, key=lambda change: change.step):
+            changed = replace(eras[-1][1], **{change.name: change.value})  # type: ignore[arg-type]
+            eras.append((change.step, changed))
+        return eras

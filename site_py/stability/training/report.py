@@ -1,0 +1,43 @@
+"""What `stability train` prints."""
+
+import math
+
+from stability.model.parameters import parameter_count
+from stability.model.probes import UNIFORM_ENTROPY
+from stability.training.timeline import Timeline
+from stability.wording import figure, plural
+
+
+def as_json(timeline: Timeline) -> dict[str, object]:
+    """A value that a wrecked model cannot give is None, never NaN."""
+    logs = timeline.logs()
+    final = timeline.run.probe()._asdict()
+    return {
+        "train_loss": logs["train_loss"].tolist(),
+        "grad_norm": logs["grad_norm"].tolist(),
+        "skipped": timeline.skipped(),
+        "diverged_at": timeline.run.diverged_at,
+        "final": {name: value if math.isfinite(value) else None for name, value in final.items()},
+    }
+
+
+def summary(timeline: Timeline) -> str:
+    run = timeline.run
+    final = run.probe()
+    whole = run.probe(run.corpus.validation_windows())
+    size = parameter_count(run.guards.qk_norm)
+    rows = {
+        "validation loss, whole split": figure(whole.val_loss, 3),
+        "validation loss, probe windows": figure(final.val_loss, 3),
+        "largest attention score": figure(final.max_score),
+        "attention entropy": f"{figure(final.entropy)} (uniform is {UNIFORM_ENTROPY:.2f})",
+        "log Z": figure(final.log_z),
+        "steps clipped": f"{len(timeline.clipped()):,}",
+        "steps skipped": f"{len(timeline.skipped()):,}",
+    }
+    outcome = (
+        f"Trained {size:,} parameters for {plural(timeline.step, 'step')}."
+        if run.diverged_at is None
+        else f"Diverged at step {run.diverged_at:,}: the loss passed a million or overflowed."
+    )
+    return "\n".join([outcome, *(f"  {name:<32}{value}" for name, value in rows.items())])

@@ -1,0 +1,60 @@
+"""A resumable run: a plan, carried out on a text, with its history."""
+
+from dataclasses import replace
+
+from stability.model.arrays import Ids
+from stability.model.attention import Guards
+from stability.model.parameters import Parameters
+from stability.model.probes import Probe, probe
+from stability.training.corpus import Corpus, alice, repeated_batch
+from stability.training.optimizers import empty_memory
+from stability.training.plan import Plan
+from stability.training.step import State, StepLog, train_step
+
+
+class Run:
+    """Starts from `state` if one is given: resuming equals never having stopped."""
+
+    def __init__(self, plan: Plan, corpus: Corpus | None = None, state: State | None = None):
+        self.plan = plan
+        self.corpus = corpus or alice()
+        self.state = state or State()
+        self.diverged_at: int | None = None
+        self._scratch = Parameters(self.state.weights)
+
+    @property
+    def finished(self) -> bool:
+        return self.diverged_at is not None or self.state.step >= self.plan.steps
+
+    @property
+    def guards(self) -> Guards:
+        """Those that the present weights were trained with."""
+        return self.plan.settings_at(max(0, self.state.step - 1)).guards
+
+    def step(self) -> StepLog:
+        """Train on one batch. If that diverges, the state stays as it was."""
+        plan, state = self.plan, self.state
+        settings = plan.settings_at(state.step)
+        if state.step and settings.optimizer != plan.settings_at(state.step - 1).optimizer:
+            # One optimiser's memory means nothing to the other.
+            state = replace(state, memory=empty_memory(len(state.weights)))
+        if bad_text := plan.bad_text_at(state.step):
+            batch = repeated_batch(bad_text)
+        else:
+            batch = self.corpus.batch(settings.seed, plan.batch_at(state.step))
+        after, log = train_step(state, batch, settings, self._scratch)
+        if after is None:
+            self.diverged_at = state.step
+        else:
+            self.state = after
+        return log
+
+    def parameters(self) -> Parameters:
+        """The present weights by name. They are valid until the next step."""
+        self._scratch.values[:] = self.state.weights
+        return self._scratch
+
+    def probe(self, windows: Ids | None = None) -> Probe:
+        """Measure the present weights, by default on the probe windows."""
+        chosen = self.corpus.probe_windows() if windows is None else windows
+        return probe(self.parameters(), chosen, self.guards)

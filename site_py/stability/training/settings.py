@@ -1,0 +1,111 @@
+"""The settings of a run. The command's flags and the lab's controls derive from these."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeGuard
+
+from stability.errors import InputError
+from stability.model.attention import Guards
+
+Value = bool | int | float | str
+
+MAX_STEPS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a setting is called, and what it may be."""
+
+    label: str
+    help: str
+    low: float = 0
+    high: float = 0
+    choices: tuple[str, ...] = ()
+    only_with: tuple[str, str] | None = None
+    """It has an effect only while this other setting has this value."""
+
+
+def _setting(default: Value, *args: Any, **kwargs: Any) -> Any:
+    return field(default=default, metadata={"spec": Spec(*args, **kwargs)})
+
+
+_ADAMW = ("optimizer", "adamw")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the default run."""
+
+    optimizer: str = _setting(
+        "adamw", "optimiser", "how a gradient becomes an update", choices=("adamw", "momentum")
+    )
+    lr: float = _setting(0.01, "learning rate", "the peak learning rate", 1e-6, 100)
+    schedule: str = _setting(
+        "cosine", "schedule", "warm up then decay, or hold", choices=("cosine", "constant")
+    )
+    warmup: int = _setting(
+        50,
+        "warm-up",
+        "steps to reach the peak rate",
+        0,
+        MAX_STEPS,
+        only_with=("schedule", "cosine"),
+    )
+    steps: int = _setting(2000, "steps", "the length of the run", 1, MAX_STEPS)
+    seed: int = _setting(1, "seed", "decides the order of the batches", 0, 2**32 - 1)
+    beta2: float = _setting(
+        0.99, "β₂", "AdamW's memory of gradient sizes", 0, 0.999999, only_with=_ADAMW
+    )
+    weight_decay: float = _setting(
+        0.01, "weight decay", "shrinks the matrices", 0, 10, only_with=_ADAMW
+    )
+    clip: float = _setting(1.0, "clipping", "the largest gradient norm; 0 is off", 0, 1e6)
+    skip: bool = _setting(False, "skipping", "drop a step with 4× the usual gradient")
+    qk_norm: bool = _setting(False, "QK-norm", "normalise queries and keys")
+    z_loss: float = _setting(0.0, "z-loss", "pulls log Z to zero; 0 is off", 0, 10)
+    soft_cap: float = _setting(0.0, "soft-cap", "a smooth limit on scores; 0 is off", 0, 1e6)
+    qk_clip: float = _setting(0.0, "QK-Clip", "shrink heads scoring above this; 0 is off", 0, 1e6)
+    zclip: bool = _setting(False, "ZClip", "clip at a limit that follows recent gradients")
+
+    def __post_init__(self) -> None:
+        for name in SPECS:
+            object.__setattr__(self, name, checked(name, getattr(self, name)))
+
+    @property
+    def guards(self) -> Guards:
+        return Guards(self.qk_norm, self.soft_cap)
+
+
+SPECS: dict[str, Spec] = {f.name: f.metadata["spec"] for f in fields(Settings)}
+KINDS: dict[str, type] = {f.name: type(f.default) for f in fields(Settings)}
+
+
+def checked(name: str, value: object) -> Value:
+    """`value` as the setting's own type, or an error that says what the setting takes."""
+    if not isinstance(name, str) or name not in SPECS:
+        raise InputError(f"There is no setting called {name!r:.40}.")
+    spec, kind = SPECS[name], KINDS[name]
+    if kind is str:
+        if isinstance(value, str) and value in spec.choices:
+            return value
+        raise InputError(f"{name} must be {' or '.join(spec.choices)}, not {value!r:.40}.")
+    if kind is bool:
+        if isinstance(value, bool):
+            return value
+        raise InputError(f"{name} must be true or false, not {value!r:.40}.")
+    if kind is int:
+        return whole_number(name, value, int(spec.low), int(spec.high))
+    if _is_number(value) and spec.low <= value <= spec.high:
+        return float(value)
+    raise InputError(
+        f"{name} must be a number from {spec.low:,.7g} to {spec.high:,.7g}, not {value!r:.40}."
+    )
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if _is_number(value) and low <= value <= high and value == int(value):
+        return int(value)
+    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r:.40}.")
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -1,0 +1,39 @@
+"""Numbers as people read them, the same in captions, tables and the terminal."""
+
+import math
+
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def figure(value: float, decimals: int = 2) -> str:
+    """2.36, 26.4, 15,800 or 3.1×10⁷: fewer decimals as the value grows."""
+    size = abs(value)
+    if not math.isfinite(size):
+        return "overflowed"
+    if size >= 1e6:
+        return scientific(value)
+    shown = 0 if size >= 99.95 else 1 if size >= 9.995 else decimals
+    return f"{value:z,.{shown}f}".replace("-", "−")
+
+
+def scientific(value: float) -> str:
+    mantissa, exponent = f"{value:.1e}".split("e")
+    return f"{mantissa.replace('-', '−')}×10{str(int(exponent)).translate(_SUPERSCRIPT)}"
+
+
+def precise(value: float) -> str:
+    """Like `figure`, but a small value keeps its digits instead of rounding to zero."""
+    if value == 0:
+        return "0"
+    return scientific(value) if abs(value) < 0.001 else figure(value, 3)
+
+
+def plural(count: int, noun: str, ending: str = "s") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else ending}"
+
+
+def tick(value: float) -> str:
+    """A round number, short enough for an axis: 0.01, 1,000 or 10⁶."""
+    if value == 0 or 0.001 <= abs(value) < 1e5:
+        return f"{value:z,.6g}".replace("-", "−")
+    return scientific(value).replace(".0×", "×").removeprefix("1×")
