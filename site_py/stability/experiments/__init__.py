@@ -1,0 +1,1 @@
+"""The named experiments: recording, loading and summarising them."""

@@ -1,0 +1,107 @@
+"""Reading what `stability record` wrote.
+
+Each variant has two NumPy archives in `animations/EXPERIMENT/`, with nothing pickled:
+`NAME.npz` holds every seed's curves, and `NAME.checkpoints.npz` the shown seed's checkpoints.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stability.experiments.catalogue import SEEDS, VARIANTS, Variant
+from stability.model.arrays import Array, Ids
+from stability.model.parameters import Parameters
+from stability.model.probes import Probe
+from stability.paths import ANIMATIONS
+from stability.training.checkpoint import state_from_arrays
+from stability.training.step import State
+
+
+def curves_path(variant: Variant, root: Path = ANIMATIONS) -> Path:
+    return root / variant.experiment / f"{variant.name}.npz"
+
+
+def checkpoints_path(variant: Variant, root: Path = ANIMATIONS) -> Path:
+    return root / variant.experiment / f"{variant.name}.checkpoints.npz"
+
+
+@dataclass(frozen=True)
+class SeedRecord:
+    """One run. Its curves stop where it diverged."""
+
+    seed: int
+    train_loss: Array
+    grad_norm: Array
+    skipped: Ids
+    probe_steps: Ids
+    probes: Array
+    """(probe steps, the fields of `Probe`), on the probe windows."""
+    whole: Probe
+    """The last weights, on the whole validation split."""
+    diverged_at: int | None
+
+    def curve(self, measure: str) -> Array:
+        return self.probes[:, Probe._fields.index(measure)]
+
+    def at(self, step: int) -> Probe:
+        return Probe(*self.probes[self.probe_steps.tolist().index(step)].tolist())
+
+    @property
+    def last(self) -> Probe:
+        return Probe(*self.probes[-1].tolist())
+
+
+@dataclass(frozen=True)
+class Recording:
+    variant: Variant
+    about: dict[str, Any]
+    """The plan and the versions that made it."""
+    runs: tuple[SeedRecord, ...]
+
+    def seed(self, seed: int) -> SeedRecord:
+        return self.runs[SEEDS.index(seed)]
+
+
+@cache
+def load(name: str, root: Path = ANIMATIONS) -> Recording:
+    variant = VARIANTS[name]
+    with np.load(curves_path(variant, root)) as archive:
+        runs = tuple(_seed_record(archive, seed) for seed in SEEDS)
+        return Recording(variant, json.loads(archive["about"].item()), runs)
+
+
+def _seed_record(archive: Any, seed: int) -> SeedRecord:
+    def measured(name: str) -> Array:
+        return np.asarray(archive[f"{seed}/{name}"], dtype=np.float64)
+
+    return SeedRecord(
+        seed=seed,
+        train_loss=measured("train_loss"),
+        grad_norm=measured("grad_norm"),
+        skipped=measured("skipped").astype(np.intp),
+        probe_steps=measured("probe_steps").astype(np.intp),
+        probes=measured("probes"),
+        whole=Probe(*measured("whole").tolist()),
+        diverged_at=next((int(step) for step in measured("diverged_at")), None),
+    )
+
+
+@cache
+def _player_weights(name: str) -> Array:
+    with np.load(checkpoints_path(VARIANTS[name])) as archive:
+        return np.asarray(archive["player"])
+
+
+def weights_at(name: str, step: int) -> Parameters:
+    """The shown seed's weights after `step` steps, one of the variant's `weight_steps`."""
+    return Parameters(_player_weights(name)[VARIANTS[name].weight_steps.index(step)])
+
+
+def anchor(name: str) -> State:
+    """The shown seed's whole state at the variant's `anchor_step`."""
+    with np.load(checkpoints_path(VARIANTS[name])) as archive:
+        return state_from_arrays(archive)
