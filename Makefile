@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export NO_MKDOCS_2_WARNING := 1
+
+.PHONY: serve build test lint format browser
+
+serve: .venv/installed
+	$(BIN)/mkdocs serve
+
+build: .venv/installed
+	$(BIN)/python build_site.py
+
+test: lint browser
+	$(BIN)/pytest
+
+lint: .venv/installed-for-tests node_modules/.package-lock.json
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	npx biome check --error-on-warnings
+	npx tsc
+
+format: .venv/installed-for-tests node_modules/.package-lock.json
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	npx biome check --write
+
+browser: .venv/installed-for-tests
+	$(BIN)/python -m tests.browser.install
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/installed-for-tests: .venv/installed
+	$(BIN)/pip install --quiet -e '.[test]'
+	touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci

@@ -1,0 +1,63 @@
+"""The MkDocs hooks. Run as a script, it builds the deployable site into site/."""
+
+import mimetypes
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mkdocs.__main__ import cli
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.structure.files import Files
+from mkdocs.structure.pages import Page
+
+_serving = False
+
+
+@contextmanager
+def _build() -> Iterator[ModuleType]:
+    """`stability.site.build` as it is now, with its errors reported the MkDocs way."""
+    try:
+        yield import_module("stability.site.build")
+    except import_module("stability.errors").InputError as error:
+        raise PluginError(str(error)) from error
+
+
+def on_startup(command: str, **_: Any) -> None:
+    global _serving
+    _serving = command == "serve"
+    # A new .pyc in site_py/ would set off another rebuild.
+    sys.dont_write_bytecode |= _serving
+    # Windows takes these types from its registry, where they are often wrong.
+    mimetypes.add_type("application/wasm", ".wasm")
+
+
+def on_pre_build(**_: Any) -> None:
+    """Forget the package between rebuilds, so that an edit to it takes effect."""
+    if _serving:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "stability"]:
+            del sys.modules[name]
+
+
+def on_files(files: Files, config: MkDocsConfig) -> None:
+    with _build() as build:
+        build.add_files(files, config)
+
+
+def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
+    with _build() as build:
+        return str(build.expand_markdown(markdown, page))
+
+
+def on_page_content(html: str, page: Page, **_: Any) -> str:
+    with _build() as build:
+        return str(build.finish_html(html, page))
+
+
+if __name__ == "__main__":
+    config_file = Path(__file__).with_name("mkdocs.yml")
+    cli(["build", "--strict", "--config-file", str(config_file), *sys.argv[1:]])

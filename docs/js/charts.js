@@ -1,0 +1,123 @@
+// Plotly charts. The library loads when the first one nears the screen, and only those near the
+// screen are drawn, one per animation frame, so that scrolling stays smooth.
+import { coalesce } from "./dom.js";
+import { fetchJson, reasonOf, siteUrl } from "./downloads.js";
+
+/** @typedef {{data: object[], layout: {meta: string}}} Figure */
+
+/** @type {Map<HTMLElement, Figure>} */
+const figures = new Map();
+/** @type {Set<HTMLElement>} */
+const stale = new Set();
+/** @type {Set<Element>} */
+const near = new Set();
+
+/**
+ * If Plotly cannot be had, a "trouble" event with the reason bubbles up from `slot`.
+ * @param {HTMLElement} slot
+ * @param {Figure} figure
+ */
+export function showChart(slot, figure) {
+  if (!figures.has(slot)) {
+    nearness.observe(slot);
+    sizes.observe(slot);
+  }
+  figures.set(slot, figure);
+  redraw(slot);
+}
+
+function redraw(/** @type {HTMLElement} */ slot) {
+  stale.add(slot);
+  drawStale();
+}
+
+const drawStale = coalesce(async () => {
+  for (const slot of [...stale].filter((chart) => near.has(chart))) {
+    try {
+      const [plotly, template] = await Promise.all([
+        loadPlotly(),
+        fetchJson("frames/plotly-template.json"),
+      ]);
+      await new Promise(requestAnimationFrame);
+      stale.delete(slot);
+      await draw(plotly, template, slot);
+    } catch (error) {
+      slot.dispatchEvent(new CustomEvent("trouble", { bubbles: true, detail: reasonOf(error) }));
+      return;
+    }
+  }
+});
+
+/**
+ * @param {any} plotly
+ * @param {object} template
+ * @param {HTMLElement} slot
+ */
+async function draw(plotly, template, slot) {
+  const figure = figures.get(slot);
+  const { clientWidth: width, clientHeight: height } = slot;
+  if (!figure || !width) return;
+  const first = !slot.classList.contains("js-plotly-plot");
+  if (first) slot.replaceChildren();
+  const layout = { ...figure.layout, template, width, height };
+  const config = { displayModeBar: false, doubleClick: false, showTips: false };
+  await plotly.react(slot, { ...inColour(slot, { data: figure.data, layout }), config });
+  slot.setAttribute("role", "img");
+  slot.setAttribute("aria-label", figure.layout.meta);
+  // With a viewBox, the print style sheet can scale the chart to the paper.
+  for (const layer of slot.querySelectorAll(".main-svg")) {
+    layer.setAttribute("viewBox", `0 0 ${width} ${height}`);
+  }
+  if (first) /** @type {any} */ (slot).on("plotly_click", announceClick(slot));
+}
+
+/** @param {HTMLElement} slot */
+const announceClick = (slot) => (/** @type {{points: object[]}} */ event) =>
+  slot.dispatchEvent(new CustomEvent("point", { bubbles: true, detail: event.points[0] }));
+
+/**
+ * A copy of `value`, with each `var(--name)` replaced by what it is in the present scheme.
+ * @param {HTMLElement} slot
+ * @param {object} value
+ */
+function inColour(slot, value) {
+  const style = getComputedStyle(slot);
+  const lookUp = (/** @type {string} */ _, /** @type {string} */ name) =>
+    JSON.stringify(style.getPropertyValue(name).trim());
+  return JSON.parse(JSON.stringify(value).replace(/"var\((--[\w-]+)\)"/g, lookUp));
+}
+
+/** @type {Promise<any> | undefined} */
+let library;
+
+function loadPlotly() {
+  library ??= new Promise((resolve, reject) => {
+    const script = document.createElement("script");
+    script.src = siteUrl("runtime/plotly/plotly-cartesian.min.js");
+    script.onload = script.onerror = () => {
+      const plotly = Reflect.get(window, "Plotly");
+      if (plotly) return resolve(plotly);
+      library = undefined;
+      reject(new Error("the chart library could not be loaded"));
+    };
+    document.head.append(script);
+  });
+  return library;
+}
+
+const nearness = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries)
+      near[isIntersecting ? "add" : "delete"](target);
+    drawStale();
+  },
+  { rootMargin: "300px" },
+);
+
+const sizes = new ResizeObserver((entries) => {
+  for (const { target } of entries) redraw(/** @type {HTMLElement} */ (target));
+});
+
+new MutationObserver(() => {
+  for (const slot of figures.keys()) redraw(slot);
+}).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });

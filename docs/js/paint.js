@@ -1,0 +1,44 @@
+// Putting a frame on the page. Python has escaped all text in it; see `widgets/markup.py`.
+import { showChart } from "./charts.js";
+import { all } from "./dom.js";
+
+/** @typedef {{value: string, text: string}} Readout */
+/** @typedef {Record<string, string | Readout | import("./charts.js").Figure>} Frame */
+
+/** @type {WeakMap<Element, string>} */
+const painted = new WeakMap();
+
+/**
+ * @param {HTMLElement} root
+ * @param {Frame} frame
+ */
+export function paint(root, frame) {
+  for (const slot of all(root, "[data-slot], output[name]")) {
+    const patch = frame[slot.dataset.slot ?? slot.getAttribute("name") ?? ""];
+    if (patch === undefined) continue;
+    if (typeof patch === "string") paintHtml(slot, patch);
+    else if ("data" in patch) showChart(slot, patch);
+    else paintReadout(slot, patch);
+  }
+}
+
+/**
+ * @param {HTMLElement} slot
+ * @param {string} html
+ */
+function paintHtml(slot, html) {
+  if (painted.get(slot) === html) return;
+  painted.set(slot, html);
+  slot.innerHTML = html;
+}
+
+/**
+ * @param {HTMLElement} output
+ * @param {Readout} readout
+ */
+function paintReadout(output, { value, text }) {
+  output.dataset.value = value;
+  output.textContent = text;
+  const slider = output.getAttribute("for");
+  if (slider) document.getElementById(slider)?.setAttribute("aria-valuetext", text);
+}

@@ -1,0 +1,85 @@
+// Other ways to move a widget's slider: pointing at its curves, and playing it.
+import { all, one } from "./dom.js";
+
+const FRAME_MS = 380;
+
+/** @returns {HTMLInputElement} */
+const sliderOf = (/** @type {HTMLElement} */ root) => one(root, "input[type=range]");
+
+/**
+ * @param {HTMLInputElement} slider
+ * @param {number} value
+ */
+function move(slider, value) {
+  const before = slider.value;
+  slider.valueAsNumber = value;
+  if (slider.value !== before) slider.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+/**
+ * `data-places` lists where each of the slider's stops lies across the plot; by default they are
+ * evenly spaced. With `data-scrub="point"`, a mouse need not be held down.
+ * @param {HTMLElement} root
+ */
+export function addScrubbing(root) {
+  const slider = sliderOf(root);
+  for (const plot of all(root, "[data-scrub]")) {
+    /** @type {number[] | null} */
+    const places = JSON.parse(plot.dataset.places ?? "null");
+    const follow = (/** @type {PointerEvent} */ event) => {
+      const box = one(plot, ".drawing").getBoundingClientRect();
+      const across = (event.clientX - box.left) / box.width;
+      const distances = places?.map((place) => Math.abs(place - across));
+      const [min, max] = [Number(slider.min), Number(slider.max)];
+      root.dispatchEvent(new Event("pause"));
+      move(slider, distances?.indexOf(Math.min(...distances)) ?? min + across * (max - min));
+    };
+    // Not on pointerdown: a finger that lands here may only be scrolling.
+    plot.addEventListener("click", (event) => follow(/** @type {PointerEvent} */ (event)));
+    plot.addEventListener("pointermove", (event) => {
+      const sideways =
+        event.pointerType !== "touch" || Math.abs(event.movementX) > Math.abs(event.movementY);
+      if (sideways && (event.buttons || plot.dataset.scrub === "point")) follow(event);
+    });
+  }
+}
+
+/** The widget also takes "play" and "pause" events. */
+export function addPlayer(/** @type {HTMLElement} */ root) {
+  const slider = sliderOf(root);
+  const button = one(root, "[data-action=play]");
+  const caption = one(root, ".caption");
+  const atEnd = () => slider.value === slider.max;
+  let timer = 0;
+
+  function pause() {
+    clearInterval(timer);
+    timer = 0;
+    button.textContent = "Play";
+    caption.setAttribute("aria-live", "polite");
+  }
+
+  function play() {
+    pause();
+    if (atEnd()) move(slider, 0);
+    button.textContent = "Pause";
+    caption.setAttribute("aria-live", "off");
+    timer = window.setInterval(() => {
+      move(slider, slider.valueAsNumber + 1);
+      if (atEnd()) pause();
+    }, FRAME_MS);
+  }
+
+  const stepBy = (/** @type {number} */ count) => () => {
+    pause();
+    move(slider, slider.valueAsNumber + count);
+  };
+
+  button.addEventListener("click", () => (timer ? pause() : play()));
+  one(root, "[data-action=back]").addEventListener("click", stepBy(-1));
+  one(root, "[data-action=forward]").addEventListener("click", stepBy(1));
+  slider.addEventListener("input", (event) => event.isTrusted && pause());
+  root.addEventListener("play", play);
+  root.addEventListener("pause", pause);
+  new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting || pause()).observe(root);
+}

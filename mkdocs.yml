@@ -1,0 +1,69 @@
+site_name: Stability
+site_description: Why transformer training runs fail, and what cures them. Break a real one in your browser.
+# The Pages workflow sets both, so a fork needs no edit.
+site_url: !ENV [SITE_URL, null]
+repo_url: !ENV [REPO_URL, null]
+edit_uri: ""
+copyright: MIT licence
+
+nav:
+  - "Chapter 8: Stability": index.md
+  - results.md
+  - The project:
+      - command-line.md
+      - hosting.md
+      - architecture.md
+
+hooks:
+  - build_site.py
+watch:
+  - site_py
+  - animations
+
+theme:
+  name: material
+  custom_dir: site_py/stability/site/theme
+  font: false
+  favicon: images/icon.svg
+  logo: images/icon.svg
+  features:
+    - toc.integrate
+    - navigation.sections
+    - content.code.copy
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }
+
+extra:
+  generator: false
+
+extra_css:
+  - css/theme.css
+  - css/controls.css
+  - css/widgets.css
+
+markdown_extensions:
+  - admonition
+  - attr_list
+  - def_list
+  - md_in_html
+  - smarty
+  - tables
+  - toc: { permalink: true, toc_depth: 2 }
+  - pymdownx.arithmatex: { generic: true }
+  - pymdownx.details
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+validation:
+  anchors: warn
+  omitted_files: warn
+  unrecognized_links: warn

@@ -1,0 +1,73 @@
+"""The files that the build adds to the site."""
+
+import hashlib
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from stability.paths import ANIMATIONS, PACKAGE, PROJECT
+from stability.site import frames, plotly_layout
+from stability.widgets.widget import find, to_json
+
+Assets = dict[str, bytes | Path]
+"""By address in the site: the content, or the file to copy."""
+
+SHIPPED = ("*.py", "model/*.py", "training/**/*.*", "experiments/*.py", "widgets/**/*.py")
+NEEDED_TO_START = (
+    "runtime/pyodide/pyodide.asm.wasm",
+    "runtime/pyodide/python_stdlib.zip",
+    "runtime/pyodide/pyodide-lock.json",
+    "runtime/numpy.zip",
+    "python/stability.zip",
+)
+
+
+def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
+    public = runtime / "public"
+    assets: Assets = {
+        # Without it, GitHub Pages hides files whose names start with an underscore.
+        ".nojekyll": b"",
+        "python/worker.py": PACKAGE / "widgets" / "worker.py",
+        "python/stability.zip": _package_archive(),
+        "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
+        **{f"runtime/{p.relative_to(public).as_posix()}": p for p in _files(public, "**/*")},
+        **{p.relative_to(PROJECT).as_posix(): p for p in _files(ANIMATIONS, "**/*.npz")},
+    }
+    for name in widgets:
+        for file, text in frames.recorded_files(find(name)):
+            assets[f"frames/{name}/{file}"] = text.encode()
+    assets["python/manifest.json"] = to_json(_manifest(assets)).encode()
+    return assets
+
+
+def _files(folder: Path, pattern: str) -> list[Path]:
+    return sorted(p for p in folder.glob(pattern) if p.is_file() and "__pycache__" not in p.parts)
+
+
+def _package_archive() -> bytes:
+    """The browser's part of the package, laid out as in a checkout."""
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for path in (path for pattern in SHIPPED for path in _files(PACKAGE, pattern)):
+            name = f"site_py/stability/{path.relative_to(PACKAGE).as_posix()}"
+            archive.writestr(ZipInfo(name), path.read_bytes(), ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _manifest(assets: Assets) -> dict[str, object]:
+    """The size and a hash of what the worker downloads: for progress, and against stale copies."""
+
+    def entry(address: str) -> dict[str, object]:
+        source = assets[address]
+        data = source.read_bytes() if isinstance(source, Path) else source
+        return {"size": len(data), "hash": hashlib.sha256(data).hexdigest()[:12]}
+
+    recordings = [address for address in assets if address.startswith("animations/")]
+    modules = [address for address in assets if address.startswith("runtime/pyscript/")]
+    listed = (*modules, *NEEDED_TO_START, *recordings)
+    return {
+        "modules": modules,
+        "start": NEEDED_TO_START,
+        "files": {address: entry(address) for address in listed},
+    }

@@ -1,0 +1,135 @@
+"""The tables of the chapter and of the Results page."""
+
+from collections.abc import Callable
+from operator import attrgetter
+
+from stability.experiments import original
+from stability.experiments.catalogue import (
+    ATTENTION,
+    BAD_BATCH,
+    BAD_STEP,
+    SEEDS,
+    SHOWN_SEED,
+    VARIANTS,
+    Variant,
+)
+from stability.experiments.recordings import SeedRecord, load
+from stability.experiments.summaries import divergences, final, outlier_ratio, over_seeds, rise
+from stability.training.settings import KINDS, SPECS, Settings, Spec
+from stability.widgets.markup import Html, swatch, table
+from stability.widgets.spike import losses_around_bad_batch
+from stability.wording import figure
+
+
+def _name(variant: Variant) -> Html:
+    rate = f", {variant.plan.settings.lr:g}" if variant in ATTENTION else ""
+    return swatch(f"run-{variant.name}", variant.label + rate)
+
+
+def attention() -> Html:
+    rows = [
+        [
+            _name(variant),
+            str(final(variant.name)),
+            *(figure(final(variant.name, m).median) for m in ("max_score", "entropy", "log_z")),
+        ]
+        for variant in ATTENTION
+    ]
+    head = ["Run, learning rate", "Validation loss", "Largest score", "Entropy", "log Z"]
+    return table(head, rows, "Six attention runs")
+
+
+def bad_batch() -> Html:
+    def row(variant: Variant) -> list[str]:
+        lost = len(divergences(variant.name))
+        return [
+            _name(variant),
+            figure(over_seeds(variant.name, rise).median, 3),
+            f"{len(SEEDS) - lost} of {len(SEEDS)}",
+            "—" if lost else str(final(variant.name)),
+        ]
+
+    head = ["Run", "Jump in loss", "Survived", "Final loss"]
+    return table(head, [row(variant) for variant in BAD_BATCH], "Four bad-batch runs")
+
+
+def _by_seed(variants: tuple[Variant, ...], cell: Callable[[SeedRecord], str], label: str) -> Html:
+    rows = [[_name(v), *(cell(run) for run in load(v.name).runs)] for v in variants]
+    return table(["Seed", *map(str, SEEDS)], rows, label)
+
+
+def attention_by_seed(measure: str) -> Html:
+    read = attrgetter(measure)
+    return _by_seed(ATTENTION, lambda run: figure(read(run.whole)), f"Final {measure}, by seed")
+
+
+def bad_batch_by_seed(measure: str) -> Html:
+    cells: dict[str, Callable[[SeedRecord], str]] = {
+        "ratio": lambda run: f"{outlier_ratio(run):.0f}×",
+        "rise": lambda run: figure(rise(run), 3),
+        "end": lambda run: (
+            figure(run.whole.val_loss) if run.diverged_at is None else f"✕ {run.diverged_at:,}"
+        ),
+    }
+    return _by_seed(BAD_BATCH, cells[measure], f"Bad batch: {measure}, by seed")
+
+
+def false_skips() -> str:
+    """In words, the ordinary steps that the skipping run dropped."""
+    found = [
+        f"steps {', '.join(map(str, steps))} of seed {run.seed}"
+        for run in load("skip").runs
+        if (steps := [step for step in run.skipped if step != BAD_STEP])
+    ]
+    return "; ".join(found) or "no others"
+
+
+def attention_beside_original() -> Html:
+    def row(variant: Variant) -> list[str]:
+        loss, score, entropy = (
+            over_seeds(variant.name, attrgetter(f"last.{measure}"))
+            for measure in ("val_loss", "max_score", "entropy")
+        )
+        ours = str(loss), figure(score.median), figure(entropy.median)
+        pairs = zip(ours, original.ATTENTION[variant.name], strict=True)
+        return [_name(variant), *(cell for pair in pairs for cell in pair)]
+
+    head = ["Run, learning rate", "Our loss", "Original", "Our largest score", "Original"]
+    head += ["Our entropy", "Original"]
+    return table(head, [row(variant) for variant in ATTENTION], "Attention runs, compared")
+
+
+def bad_batch_beside_original() -> Html:
+    rows = [
+        [
+            _name(variant),
+            " → ".join(losses_around_bad_batch(load(variant.name).seed(SHOWN_SEED))),
+            " → ".join(original.BAD_BATCH[variant.name]),
+        ]
+        for variant in BAD_BATCH
+    ]
+    return table(["Run", "Ours", "Original"], rows, "Bad-batch runs, compared")
+
+
+def versions() -> str:
+    """In words, what made the recordings."""
+    made_by = {
+        "Python {python} and NumPy {numpy} on {machine}".format(**load(name).about["versions"])
+        for name in VARIANTS
+    }
+    return "; ".join(sorted(made_by))
+
+
+def flags() -> str:
+    """In Markdown, the flags that `stability train` derives from the settings."""
+
+    def row(name: str, spec: Spec) -> str:
+        default = getattr(Settings(), name)
+        values = " or ".join(spec.choices) or f"{spec.low:,.10g} to {spec.high:,.10g}"
+        values, default = ("", "off") if KINDS[name] is bool else (values, default)
+        condition = " (with `--{} {}`)".format(*spec.only_with) if spec.only_with else ""
+        meaning = spec.help[0].upper() + spec.help[1:] + condition
+        return f"| `--{name.replace('_', '-')}` | {values} | {default} | {meaning} |"
+
+    head = ["| Setting | Values | Default | Meaning |", "|---|---|---|---|"]
+    return "\n".join(head + [row(name, spec) for name, spec in SPECS.items()])

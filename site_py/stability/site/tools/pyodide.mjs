@@ -1,0 +1,17 @@
+// Runs a Python script in the browser's interpreter, under Node.
+// Usage: node pyodide.mjs NODE_MODULES SCRIPT [FOLDER...]. Each folder appears as /mnt/0, /mnt/1...
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+const [modules, script, ...folders] = process.argv.slice(2);
+const { loadPyodide } = await import(pathToFileURL(join(modules, "pyodide", "pyodide.mjs")).href);
+const pyodide = await loadPyodide();
+for (const [index, folder] of folders.entries()) pyodide.mountNodeFS(`/mnt/${index}`, folder);
+try {
+  pyodide.runPython(readFileSync(script, "utf8"));
+} catch (error) {
+  // Left to Node, the report would start with a megabyte of minified source.
+  console.error(String(error));
+  process.exit(1);
+}

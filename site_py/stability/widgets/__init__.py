@@ -1,0 +1,1 @@
+"""One module a widget: control values in, a frame out."""

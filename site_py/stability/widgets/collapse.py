@@ -1,0 +1,156 @@
+"""Head collapse: two runs' saved checkpoints, replayed side by side on the reader's text."""
+
+import statistics
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from stability.errors import InputError
+from stability.experiments import recordings
+from stability.experiments.catalogue import PLAYER_STEPS, SHOWN_SEED, VARIANTS
+from stability.model.arrays import Array
+from stability.model.attention import Pattern, causal_mask
+from stability.model.decoder import forward
+from stability.model.parameters import BLOCKS, CONTEXT, HEADS
+from stability.training.text import encode, spell
+from stability.widgets import svg
+from stability.widgets.chart import Axis, Chart, Series, extent, log_axis
+from stability.widgets.heads import SAMPLE_TEXT, head_grid
+from stability.widgets.markup import Html, join, swatch, tag
+from stability.widgets.widget import Controls, Frame, Readout, Widget
+from stability.wording import figure
+
+BASELINE = "baseline-high"
+RIVALS = {"qk-norm-high": "QK-norm", "baseline-low": "Lower rate", "z-loss-high": "z-loss"}
+MEASURES = ("max_score", "entropy", "val_loss")
+CLOCK = Axis("", 0, PLAYER_STEPS[-1], (0, 100, 500, 1000, 2000), "sqrt")
+
+# Sharp attention can be healthy, so heads are judged by their lead, not by their weights.
+# At a lead of n, the runner-up's weight, and so the gradient, is about e⁻ⁿ.
+STATES = {
+    30.0: "has collapsed, and no useful gradient reaches its scores",
+    10.0: "is all but saturated",
+    1.5: "is sharp, but can still learn",
+    0.0: "mixes several characters",
+}
+
+
+def frame(controls: Controls) -> Frame:
+    step = PLAYER_STEPS[int(controls["checkpoint"])]
+    block, head = int(controls["block"]) - 1, int(controls["head"]) - 1
+    text, remark = _window(controls["text"])
+    names = (BASELINE, controls["rival"])
+    patterns = [replay(name, step, text)[block] for name in names]
+    grids = [pattern.weights[0, head] for pattern in patterns]
+    probes = [recordings.load(name).seed(SHOWN_SEED).at(step) for name in names]
+
+    shown: Frame = {"step": Readout(step, f"step {step:,}"), "remark": remark}
+    for side, name, grid in zip(("left", "right"), names, grids, strict=True):
+        shown[f"{side}_name"] = _name(name)
+        label = f"{VARIANTS[name].label}: attention weights of block {block + 1}, head {head + 1}"
+        shown[side] = head_grid(grid, text, f"run-{name}", label)
+    for measure in MEASURES:
+        chart, drawing = _curves(names, measure)
+        values = [getattr(probe, measure) for probe in probes]
+        shown[f"{measure}_curves"] = drawing
+        shown[f"{measure}_cursor"] = svg.cursor(chart, step, values)
+        for side, value in zip(("left", "right"), values, strict=True):
+            shown[f"{side}_{measure}"] = Readout(value, figure(value))
+    shown["rival_key"] = swatch(f"run-{names[1]}")
+    shown["caption"] = _caption(step, names[1], *(lead(p.scores[0, head]) for p in patterns))
+    return shown
+
+
+def replay(name: str, step: int, text: str) -> list[Pattern]:
+    """Each block's attention, from a forward pass on the saved weights."""
+    guards = VARIANTS[name].plan.settings.guards
+    return forward(recordings.weights_at(name, step), encode(text)[None], guards).patterns
+
+
+def lead(scores: Array) -> float:
+    """By how much the best score of a row beats the second best: the median over rows."""
+    ranked = np.sort(scores + causal_mask(len(scores)), axis=1)[1:]
+    return float(statistics.median(ranked[:, -1] - ranked[:, -2]))
+
+
+def _window(typed: str) -> tuple[str, str]:
+    """What the model sees of the reader's text, and a remark if that is not all of it."""
+    text, dropped = spell(typed)
+    if len(text) < 2:
+        raise InputError("Type at least two characters from a–z, digits and punctuation.")
+    remarks = []
+    if dropped:
+        remarks.append("Characters outside the model's alphabet are left out.")
+    if len(text) > CONTEXT:
+        remarks.append(f"The model sees the last {CONTEXT} characters.")
+    return text[-CONTEXT:], " ".join(remarks)
+
+
+def _name(name: str) -> Html:
+    variant = VARIANTS[name]
+    rate = tag("small", f"learning rate {variant.plan.settings.lr:g}")
+    return join(swatch(f"run-{name}", variant.label), rate)
+
+
+@cache
+def _curves(names: tuple[str, str], measure: str) -> tuple[Chart, Html]:
+    runs = [recordings.load(name).seed(SHOWN_SEED) for name in names]
+    series = [
+        Series(VARIANTS[name].label, f"run-{name}", run.probe_steps, run.curve(measure))
+        for name, run in zip(names, runs, strict=True)
+    ]
+    axis = {
+        "max_score": log_axis("Largest score (log)", *extent(series, positive=True)),
+        "entropy": Axis("Attention entropy", 0, 1.6, (0, 0.5, 1, 1.5)),
+        "val_loss": Axis("Validation loss", 2, extent(series)[1] + 0.05, (2, 3, 4)),
+    }[measure]
+    chart = Chart(CLOCK, axis, series)
+    return chart, svg.draw(chart)
+
+
+def _caption(step: int, rival: str, left: float, right: float) -> Html:
+    with_rival = {
+        "qk-norm-high": "With QK-norm",
+        "baseline-low": "At the lower rate",
+        "z-loss-high": "With z-loss",
+    }[rival]
+    return join(
+        tag("b", f"Step {step:,}. " if step else "Before training. "),
+        f"In the baseline, a typical row's best score beats the next by {figure(left)}: the head "
+        f"{_state(left)}. {with_rival} the lead is {figure(right)}: the head {_state(right)}.",
+    )
+
+
+def _state(margin: float) -> str:
+    return next(words for least, words in STATES.items() if margin >= least)
+
+
+def _files(controls: Controls) -> list[Path]:
+    variants = VARIANTS[BASELINE], VARIANTS[controls["rival"]]
+    paths = recordings.curves_path, recordings.checkpoints_path
+    return [path(variant) for variant in variants for path in paths]
+
+
+def _counting(start: int, count: int) -> list[str]:
+    return [str(start + i) for i in range(count)]
+
+
+WIDGET = Widget(
+    frame,
+    defaults={
+        "checkpoint": str(len(PLAYER_STEPS) - 1),
+        "rival": "qk-norm-high",
+        "block": "1",
+        "head": "1",
+        "text": SAMPLE_TEXT,
+    },
+    recorded={
+        "checkpoint": _counting(0, len(PLAYER_STEPS)),
+        "rival": list(RIVALS),
+        "block": _counting(1, BLOCKS),
+        "head": _counting(1, HEADS),
+    },
+    slider="checkpoint",
+    files=_files,
+)

@@ -1,0 +1,40 @@
+"""HTML for frames. Text is escaped unless it is already `Html`, so a reader's text stays text."""
+
+from html import escape
+
+
+class Html(str):
+    """Markup that is safe as it is."""
+
+    def __html__(self) -> str:
+        return self
+
+
+def join(*children: str) -> Html:
+    return Html("".join(c if isinstance(c, Html) else escape(c) for c in children))
+
+
+def tag(element: str, /, *children: str, **attributes: object) -> Html:
+    """`data_step=3` gives `data-step="3"`, `class_` gives `class`, and None is left out."""
+    written = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    return Html(f"<{element}{written}>{join(*children)}</{element}>")
+
+
+def swatch(colour: str, *label: str) -> Html:
+    """`label`, after a dash of the colour that `--COLOUR` names in the style sheet."""
+    return tag("span", *label, class_="swatch", style=f"--colour:var(--{colour})")
+
+
+def table(head: list[str], rows: list[list[str]], label: str) -> Html:
+    """A table whose first column names the rows. It scrolls sideways if it must."""
+    header = tag("tr", *(tag("th", cell, scope="col") for cell in head))
+    body = [
+        tag("tr", tag("th", first, scope="row"), *(tag("td", cell) for cell in rest))
+        for first, *rest in rows
+    ]
+    whole = tag("table", tag("thead", header), tag("tbody", *body), class_="figures")
+    return tag("div", whole, class_="scroller", tabindex=0, role="group", aria_label=label)

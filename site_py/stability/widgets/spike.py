@@ -1,0 +1,105 @@
+"""The spike runs: one bad batch, met by four runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stability.experiments import recordings
+from stability.experiments.catalogue import BAD_BATCH, BAD_STEP, CLOSE_UP, SEEDS, SHOWN_SEED
+from stability.experiments.recordings import SeedRecord
+from stability.experiments.summaries import outlier_ratio, rise
+from stability.model.arrays import Array, Ids
+from stability.widgets.chart import Chart, Note, Rule, Series, extent, linear_axis, log_axis
+from stability.widgets.markup import Html, join, swatch, table, tag
+from stability.widgets.widget import Controls, Frame, Widget
+from stability.wording import figure
+
+BAD_BATCH_RULE = Rule(BAD_STEP, "bad batch")
+
+
+def frame(controls: Controls) -> Frame:
+    seed, close = int(controls["seed"]), controls["view"] == "close"
+    runs = {variant.name: recordings.load(variant.name).seed(seed) for variant in BAD_BATCH}
+    span = CLOSE_UP if close else range(BAD_BATCH[0].plan.steps + 1)
+    clock = linear_axis("Step", span[0], span[-1], widen=False)
+
+    losses = _series([(run.probe_steps, run.curve("val_loss")) for run in runs.values()], span)
+    norms = _series([(np.arange(len(run.grad_norm)), run.grad_norm) for run in runs.values()], span)
+    unguarded, *survivors = losses
+    if close:
+        # The unguarded run leaves by the top, so that the survivors fill the chart.
+        low, high = extent(survivors)
+        loss_axis = linear_axis("Validation loss", low - 0.02, high + 0.15 * (high - low))
+    else:
+        loss_axis = log_axis("Validation loss (log scale)", 1, extent(losses)[1])
+    norm_axis = log_axis("Gradient norm, before clipping (log scale)", *extent(norms))
+
+    end = runs["unguarded"].diverged_at
+    notes, ending = [], []
+    if end is not None and not close:
+        notes = [Note(end + 10, extent([unguarded])[1], "diverged")]
+        ending = [Series("", unguarded.colour, [end], [runs["unguarded"].last.val_loss], "crosses")]
+    elif end is not None:
+        notes = [Note(BAD_STEP + 1, loss_axis.high, f"↑ diverges at step {end:,}")]
+    return {
+        "loss": Chart(clock, loss_axis, [*losses, *ending], [BAD_BATCH_RULE], notes),
+        "norm": Chart(clock, norm_axis, norms, [BAD_BATCH_RULE]),
+        "table": _table(list(runs.values())),
+        "caption": _caption(seed, runs, close),
+    }
+
+
+def _series(curves: Sequence[tuple[Ids, Array]], span: range) -> list[Series]:
+    def cut(steps: Ids, values: Array) -> tuple[Ids, Array]:
+        inside = (steps >= span[0]) & (steps <= span[-1])
+        return steps[inside], values[inside]
+
+    return [
+        Series(variant.label, f"run-{variant.name}", *cut(*curve))
+        for variant, curve in zip(BAD_BATCH, curves, strict=True)
+    ]
+
+
+def losses_around_bad_batch(run: SeedRecord) -> list[str]:
+    """Before it, just after it, and at the end."""
+    end = figure(run.last.val_loss, 3) if run.diverged_at is None else "diverged"
+    return [*(figure(run.at(step).val_loss, 3) for step in (BAD_STEP, BAD_STEP + 1)), end]
+
+
+def _table(runs: list[SeedRecord]) -> Html:
+    rows = [
+        [swatch(f"run-{variant.name}", variant.label), *losses_around_bad_batch(run)]
+        for variant, run in zip(BAD_BATCH, runs, strict=True)
+    ]
+    return table(["Validation loss", "Before", "Just after", "At the end"], rows, "The four runs")
+
+
+def _caption(seed: int, runs: dict[str, SeedRecord], close: bool) -> Html:
+    unguarded = runs["unguarded"]
+    fate = (
+        "recovers"
+        if unguarded.diverged_at is None
+        else f"diverges at step {unguarded.diverged_at:,}"
+    )
+    if close:
+        clip, skip, adamw = (figure(rise(runs[name]), 3) for name in ("clip", "skip", "adamw"))
+        story = (
+            f"The bad step changes the loss by {clip} with clipping, by {skip} with skipping and "
+            f"by {adamw} with AdamW. The unguarded run leaves the top of the chart and {fate}."
+        )
+    else:
+        story = (
+            f"The bad batch's gradient is {outlier_ratio(unguarded):.0f} times its usual size. "
+            f"Unguarded momentum follows it, the loss jumps to "
+            f"{figure(unguarded.at(BAD_STEP + 1).val_loss)}, and the run {fate}. "
+            "The other three overlap at this scale: try the close-up."
+        )
+    return join(tag("b", f"Seed {seed}. "), story)
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"seed": str(SHOWN_SEED), "view": "whole"},
+    recorded={"seed": [str(seed) for seed in SEEDS], "view": ["whole", "close"]},
+    files=lambda controls: [recordings.curves_path(variant) for variant in BAD_BATCH],
+)

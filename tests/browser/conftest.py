@@ -1,0 +1,54 @@
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.hosting import launch, serve
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture
+def faults():
+    """Files that the host is to get wrong; see `serve`."""
+    return {}
+
+
+@pytest.fixture
+def address(site, faults):
+    with serve(site, faults) as served:
+        yield served
+
+
+@pytest.fixture
+def visit(browser, address, faults):
+    """Opens a page. The test fails on any error, 404 or foreign request that it did not cause."""
+    problems = []
+
+    def note_request(request):
+        if not request.url.startswith((address, "blob:", "data:")):
+            problems.append(f"request to {request.url}")
+
+    def open_page(path="", before=None, **options):
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
+        stack.callback(context.close)
+        context.on("request", note_request)
+        context.on("weberror", lambda error: problems.append(error.error))
+        if not faults:
+            context.on("console", lambda m: m.type == "error" and problems.append(m.text))
+            context.on("response", lambda r: r.status >= 400 and problems.append(r.url))
+        page = context.new_page()
+        if before:
+            before(page)
+        page.goto(address + path)
+        return page
+
+    with ExitStack() as stack:
+        yield open_page
+    assert not problems

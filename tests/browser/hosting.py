@@ -1,0 +1,72 @@
+"""A plain static host, like GitHub Pages, and a browser to visit it with."""
+
+import gzip
+import shutil
+import threading
+from contextlib import contextmanager
+from functools import cache
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+
+SUB_PATH = "/project/"
+COMPRESSED = {".html", ".css", ".js", ".mjs", ".json", ".wasm", ".svg", ".py"}
+
+
+@cache
+def _gzipped(data):
+    return gzip.compress(data, 6)
+
+
+@contextmanager
+def serve(site, faults=None):
+    """Yields the site's address. `faults` maps a file's name to "missing" or "truncated"."""
+    faults = {} if faults is None else faults
+
+    class Handler(SimpleHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_GET(self):
+            address = urlsplit(self.path).path
+            path = Path(self.translate_path(address.removeprefix(SUB_PATH[:-1])))
+            path = path / "index.html" if path.is_dir() else path
+            fault = faults.get(path.name)
+            if not address.startswith(SUB_PATH) or not path.is_file() or fault == "missing":
+                return self.send_error(404)
+            body = path.read_bytes()
+            body = body[: len(body) // 2] if fault == "truncated" else body
+            self.send_response(200)
+            if path.suffix in COMPRESSED:
+                body = _gzipped(body)
+                self.send_header("Content-Encoding", "gzip")
+            self.send_header("Content-Type", self.guess_type(path))
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Cache-Control", "max-age=600")
+            self.end_headers()
+            return self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        def handle_error(self, *_):
+            """A page that closes leaves its downloads unfinished."""
+
+    server = Server(("127.0.0.1", 0), lambda *args: Handler(*args, directory=str(site)))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+def browser_on_path():
+    names = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def launch(playwright):
+    """The browser on PATH, else the one that Playwright installed."""
+    return playwright.chromium.launch(executable_path=browser_on_path(), args=["--disable-quic"])

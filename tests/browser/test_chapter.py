@@ -1,0 +1,162 @@
+"""The chapter's widgets, used as a reader would, and compared with native NumPy."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+from stability.experiments.catalogue import BAD_BATCH, CLOSE_UP, PLAYER_STEPS
+from stability.experiments.recordings import load
+from stability.widgets import collapse, softmax
+from tests.browser.using import (
+    PHONE,
+    assert_readout,
+    choose,
+    control,
+    drawn,
+    readout,
+    save_data,
+    widget,
+)
+
+both_ways = pytest.mark.parametrize(
+    ("before", "state"), [(save_data, "recorded"), (None, "live")], ids=["recorded", "live"]
+)
+
+
+def assert_softmax(root, **controls):
+    expected = softmax.frame({**softmax.WIDGET.defaults, **controls})
+    for name in ("times", "entropy", "gradient"):
+        assert_readout(root, name, expected[name])
+
+
+def assert_grids(root, rival, step, block, head, text):
+    expect(readout(root, "step")).to_have_text(f"step {step:,}")
+    for side, name in (("left", collapse.BASELINE), ("right", rival)):
+        weights = collapse.replay(name, step, text)[block - 1].weights[0, head - 1]
+        cells = root.locator(f"[data-slot={side}] td span")
+        expect(cells).to_have_text([f"{w:.2f}" for w in weights[np.tril_indices(len(text))]])
+
+
+@both_ways
+def test_softmax_slider(visit, before, state):
+    root = widget(visit(before=before), "softmax", state)
+    for scale in ("-1", "1", "2", "3"):
+        control(root, "scale").fill(scale)
+        assert_softmax(root, scale=scale)
+    control(root, "scale").press("ArrowLeft")
+    assert_softmax(root, scale="2.98")
+    expect(control(root, "scale")).to_have_attribute("aria-valuetext", "× 955")
+    control(root, "qk_norm").check()
+    assert_softmax(root, scale="2.98", qk_norm="on")
+    expect(control(root, "score1")).to_be_enabled(enabled=state == "live")
+
+
+@both_ways
+def test_player(visit, before, state):
+    page = visit(before=before)
+    root = widget(page, "collapse", state)
+    control(root, "checkpoint").fill("4")
+    choose(root, "rival", "baseline-low")
+    choose(root, "head", 2)
+    assert_grids(root, "baseline-low", PLAYER_STEPS[4], 1, 2, "said the")
+    root.get_by_label("Next checkpoint").click()
+    choose(root, "block", 2)
+    assert_grids(root, "baseline-low", PLAYER_STEPS[5], 2, 2, "said the")
+
+    root.get_by_role("button", name="Play").click()
+    page.wait_for_function("document.querySelector('[name=checkpoint]').value > 7")
+    root.get_by_role("button", name="Pause").click()
+    paused = control(root, "checkpoint").input_value()
+    page.wait_for_timeout(900)
+    assert control(root, "checkpoint").input_value() == paused
+
+    box = root.locator(".drawing").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 10)
+    expect(readout(root, "step")).to_have_text("step 500")
+    score = float(readout(root, "left_max_score").get_attribute("data-value"))
+    assert score == pytest.approx(load(collapse.BASELINE).seed(1).at(500).max_score)
+
+
+def test_the_readers_own_input(visit):
+    page = visit()
+    assert not page.evaluate("crossOriginIsolated")
+    player = widget(page, "collapse", "live")
+    control(player, "text").fill("<b>Café")
+    assert_grids(player, "qk-norm-high", 2000, 1, 1, "<b>cafe")
+    control(player, "text").fill("")
+    expect(player.get_by_role("alert")).to_contain_text("at least two characters")
+
+    root = widget(page, "softmax", "live")
+    control(root, "score2").fill("99")
+    expect(root.get_by_role("alert")).to_contain_text("Score 2 must be")
+    control(root, "score2").fill("2.5")
+    assert_softmax(root, score2="2.5")
+    expect(root.get_by_role("alert", include_hidden=True)).to_be_empty()
+    assert len(page.workers) == 2  # Ours, and Material's for search.
+
+
+@both_ways
+def test_spike_runs(visit, before, state):
+    page = visit(before=before)
+    root = widget(page, "spike", state)
+    expect(drawn(root, "loss")).to_contain_text(re.compile("bad batch.*diverged"))
+    control(root, "seed").select_option("7")
+    page.get_by_role("link", name="The close-up").click()
+    ending = f"diverges at step {load('unguarded').seed(7).diverged_at:,}"
+    expect(drawn(root, "loss")).to_contain_text(ending)
+    expect(drawn(root, "norm")).to_contain_text("1,050")
+    losses, norms = (drawn(root, s).evaluate("c => c.data.map(t => t.y)") for s in ("loss", "norm"))
+    for variant, loss, norm in zip(BAD_BATCH, losses, norms, strict=True):
+        run = load(variant.name).seed(7)
+        assert_allclose(loss, run.curve("val_loss")[np.isin(run.probe_steps, CLOSE_UP)], rtol=1e-4)
+        assert_allclose(norm, run.grad_norm[CLOSE_UP.start : CLOSE_UP.stop], rtol=1e-4)
+
+
+def test_charts_follow_the_colour_scheme(visit):
+    page = visit(before=save_data)
+    line = drawn(widget(page, "spike"), "loss").locator(".js-line").first
+    expect(line).to_have_css("stroke", "rgb(204, 51, 17)")
+    page.get_by_title("Switch to dark mode").click()
+    expect(line).to_have_css("stroke", "rgb(244, 98, 63)")
+
+
+def test_on_a_phone(visit):
+    page = visit(before=save_data, reduced_motion="reduce", **PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    expect(page.locator("[data-slot=left]")).to_be_in_viewport(ratio=1)
+    page.get_by_label("Previous checkpoint").tap()
+    expect(readout(page, "step")).to_have_text("step 1,800")
+
+    touch = page.context.new_cdp_session(page)
+    for chart in (page.locator("#softmax .plot").first, drawn(widget(page, "spike"), "loss")):
+        chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
+        start = page.evaluate("scrollY")
+        for kind, y in [
+            ("Start", 420),
+            *(("Move", y) for y in range(400, 200, -20)),
+            ("End", None),
+        ]:
+            points = [{"x": 120, "y": y}] if y else []
+            touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        page.wait_for_function(f"scrollY > {start + 100}")
+    expect(control(page, "scale")).to_have_value("0")
+
+
+@pytest.mark.parametrize("options", [{}, PHONE], ids=["laptop", "phone"])
+def test_widgets_keep_their_height_along_their_sliders(visit, options):
+    page = visit(before=save_data, **options)
+    sweep = """async root => {
+        const slider = root.querySelector("[type=range]"), heights = new Set();
+        for (let i = 0; i <= 34; i++) {
+            slider.value = +slider.min + (slider.max - slider.min) * i / 34;
+            slider.dispatchEvent(new Event("input", {bubbles: true}));
+            await new Promise(requestAnimationFrame);
+            heights.add(root.offsetHeight);
+        }
+        return heights.size;
+    }"""
+    for name in ("collapse", "softmax"):
+        assert widget(page, name).evaluate(sweep) == 1, name

@@ -1,0 +1,48 @@
+"""What the browser tests do with a page."""
+
+import pytest
+from playwright.sync_api import expect
+
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+
+
+def save_data(page):
+    """Python then waits for a click, so the page runs on recordings."""
+    page.add_init_script(
+        "Object.defineProperty(navigator, 'connection', {value: {saveData: true}})"
+    )
+
+
+def widget(page, name, state=None):
+    found = page.locator(f"[data-widget={name}]")
+    found.scroll_into_view_if_needed()
+    if state:
+        expect(found).to_have_attribute("data-state", state)
+    return found
+
+
+def control(root, name):
+    return root.locator(f":is(input, select, textarea)[name={name}]")
+
+
+def choose(root, name, value):
+    root.locator(f"input[name={name}][value='{value}']").check()
+
+
+def readout(root, name):
+    return root.locator(f"output[name={name}]")
+
+
+def assert_readout(root, name, expected):
+    """Against the `Readout` that native NumPy gives."""
+    expect(readout(root, name)).to_have_text(expected.text)
+    shown = float(readout(root, name).get_attribute("data-value"))
+    assert shown == pytest.approx(expected.value, rel=1e-6)
+
+
+def drawn(root, slot):
+    """A chart, once Plotly has drawn it."""
+    chart = root.locator(f"[data-slot={slot}]")
+    chart.scroll_into_view_if_needed()
+    expect(chart.locator(".scatterlayer .trace").first).to_be_attached()
+    return chart

@@ -1,0 +1,19 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from stability.paths import PROJECT
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The deployable site, built once."""
+    folder = tmp_path_factory.mktemp("site")
+    command = [sys.executable, PROJECT / "build_site.py", "--quiet", "--site-dir", folder]
+    subprocess.run(command, check=True)
+    return folder

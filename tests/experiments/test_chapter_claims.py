@@ -1,0 +1,105 @@
+"""What the chapter and the Results page say about the runs, checked against the recordings."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from stability.experiments.catalogue import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.experiments.recordings import load
+from stability.experiments.summaries import (
+    clearly_below,
+    divergences,
+    final,
+    outlier_ratio,
+    over_seeds,
+    reaches,
+    rise,
+)
+from stability.training.optimizers import adam, empty_memory
+from stability.widgets.collapse import lead, replay
+from stability.widgets.heads import SAMPLE_TEXT
+
+
+@pytest.mark.parametrize(
+    ("name", "loss", "spread", "score"),
+    [
+        ("baseline-low", 2.36, 0.07, 26),
+        ("qk-norm-low", 2.32, 0.03, 9),
+        ("z-loss-low", 2.39, 0.12, 41),
+        ("baseline-high", 2.70, 0.08, 15_800),
+        ("qk-norm-high", 2.30, 0.05, 37),
+        ("z-loss-high", 2.67, 0.11, 16_500),
+    ],
+)
+def test_results_land_near_an_independent_implementations(name, loss, spread, score):
+    assert final(name).mean == pytest.approx(loss, abs=spread)
+    assert score / 2 < final(name, "max_score").median < score * 2
+
+
+def test_the_baseline_breaks_with_no_error_and_no_spike():
+    assert not divergences("baseline-high")
+    curve = load("baseline-high").seed(SHOWN_SEED).curve("val_loss")
+    assert (curve - np.minimum.accumulate(curve)).max() < 0.15
+    assert clearly_below(final("baseline-low"), final("baseline-high"))
+
+
+def test_attention_starts_even_and_the_first_block_collapses_by_step_50():
+    start, later = (replay("baseline-high", step, SAMPLE_TEXT)[0] for step in (0, 50))
+    assert np.abs(start.weights - np.tril(np.ones((8, 8))) / np.arange(1, 9)[:, None]).max() < 0.01
+    assert later.weights.max(axis=-1).min() > 0.99
+    assert over_seeds("baseline-high", lambda r: r.last.max_score / r.at(50).max_score).low > 5
+
+
+def test_qk_norm_makes_the_high_rate_usable():
+    assert final("qk-norm-high").high < final("baseline-high").low
+    assert final("qk-norm-high", "max_score").high < final("baseline-high", "max_score").low / 10
+    assert abs(final("qk-norm-high").mean - final("qk-norm-low").mean) < 0.05
+
+
+def test_qk_norm_heads_are_sharp_and_the_shown_seed_has_the_lower_entropy():
+    baseline, normed = (load(n).seed(SHOWN_SEED).last for n in ("baseline-high", "qk-norm-high"))
+    assert normed.entropy < baseline.entropy
+    assert 1.5 < lead(replay("qk-norm-high", 2000, SAMPLE_TEXT)[0].scores[0, 0]) < 10
+
+
+def test_z_loss_lowers_log_z_and_does_nothing_for_attention():
+    assert final("z-loss-high", "log_z").high < final("baseline-high", "log_z").low
+    assert final("z-loss-high", "max_score").low > 1000
+    assert not clearly_below(final("z-loss-high"), final("baseline-high"))
+    assert lead(replay("z-loss-high", 2000, SAMPLE_TEXT)[0].scores[0, 0]) > 30
+
+
+def test_the_lower_rate_works_and_costs_speed():
+    assert final("baseline-low", "max_score").high < 100
+    assert clearly_below(reaches("qk-norm-high", 2.6), reaches("baseline-low", 2.6))
+
+
+def test_no_run_clearly_wins_at_the_low_rate():
+    for first, second in permutations(["baseline-low", "qk-norm-low", "z-loss-low"], 2):
+        assert not clearly_below(final(first), final(second))
+
+
+def test_unguarded_momentum_is_healthy_until_the_bad_batch_then_always_diverges():
+    assert len(divergences("unguarded")) == len(SEEDS)
+    for run in load("unguarded").runs:
+        assert run.at(BAD_STEP).val_loss < 2.7
+        assert outlier_ratio(run) > 10
+        assert BAD_STEP < run.diverged_at <= BAD_STEP + 80
+        assert np.median(run.grad_norm[BAD_STEP + 1 :]) > 10 * np.median(run.grad_norm[:BAD_STEP])
+
+
+def test_the_other_three_survive_in_different_ways():
+    for name in ("clip", "skip", "adamw"):
+        assert not divergences(name)
+        assert final(name).high < 2.55
+    assert 0 < over_seeds("clip", rise).low < over_seeds("clip", rise).high < 0.4
+    assert all(BAD_STEP in run.skipped and rise(run) == 0 for run in load("skip").runs)
+    assert np.abs(over_seeds("adamw", rise).values).max() < 0.02
+
+
+@pytest.mark.parametrize(("beta2", "step"), [(0.95, 0.45), (0.99, 1.0), (0.999, 3.16)])
+@pytest.mark.parametrize("size", [1e3, 1e9])
+def test_adams_step_for_one_dominant_gradient(beta2, step, size):
+    settled = empty_memory(1)._replace(updates=100_000)
+    assert -adam(np.array([size]), settled, 1.0, beta2)[0][0] == pytest.approx(step, abs=0.005)

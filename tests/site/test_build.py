@@ -1,0 +1,131 @@
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from urllib.request import urlopen
+
+import pytest
+
+from stability.errors import InputError
+from stability.paths import PROJECT
+from stability.site import maths, pages, runtime
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the project that a test may edit."""
+    for name in ("docs", "site_py", "animations"):
+        shutil.copytree(PROJECT / name, tmp_path / name)
+    for name in ("mkdocs.yml", "build_site.py", "package.json", "package-lock.json"):
+        shutil.copy(PROJECT / name, tmp_path)
+    return tmp_path
+
+
+def mkdocs(checkout, *arguments, **environment):
+    environment = os.environ | {"PYTHONPATH": str(checkout / "site_py")} | environment
+    command = [sys.executable, "-m", "mkdocs", *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, cwd=checkout, env=environment, **pipes)
+
+
+def append(path, text):
+    path.write_text(path.read_text(encoding="utf-8") + text, encoding="utf-8")
+
+
+def test_the_chapter_is_whole_without_scripts(site):
+    page = (site / "index.html").read_text(encoding="utf-8")
+    assert re.findall(r'data-widget="(\w+)"', page) == ["collapse", "softmax", "spike"]
+    assert page.count('class="head-grid"') == 2
+    assert 'class="katex"' in page
+    assert not re.search(r"\{\{|\{%|arithmatex|\$\$", page)
+    assert (site / ".nojekyll").exists()
+
+
+@pytest.mark.parametrize(
+    "markdown",
+    [
+        "{{ no_such_number }}",
+        "{{ final('no-such-run') }}",
+        "{{ final('clip').mode }}",
+        "{{ tables.no_such_table() }}",
+        "{{ code('model/layers.py', 'no_such_function') }}",
+        "{{ code('no_such_file.py', 'f') }}",
+        "{{ show('softmax', 'words', no_such_control=1) }}",
+        "{{ widget('no_such_widget') }}",
+    ],
+)
+def test_an_unknown_insert_is_an_error(markdown):
+    with pytest.raises(InputError):
+        pages.insert_widgets(pages.expand(markdown, "page.md"))
+
+
+def test_bad_tex_is_an_error():
+    with pytest.raises(InputError, match="Undefined control sequence"):
+        maths.typeset(r'<span class="arithmatex">\(\nosuch\)</span>', runtime.ensure_runtime())
+
+
+def test_an_error_fails_the_build_and_names_the_page(checkout):
+    append(checkout / "docs/results.md", "{{ no_such_number }}")
+    build = mkdocs(checkout, "build")
+    output = build.communicate()[0]
+    assert build.returncode
+    assert "results.md" in output
+    assert "no_such_number" in output
+    assert "Traceback" not in output
+
+
+def test_a_missing_npm_is_named_and_leaves_no_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("STABILITY_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(InputError, match="npm was not found"):
+        runtime.ensure_runtime()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_download_is_named_and_leaves_no_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("STABILITY_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("npm_config_offline", "true")
+    monkeypatch.setenv("npm_config_cache", str(tmp_path / "empty"))
+    with pytest.raises(InputError, match="npm could not fetch"):
+        runtime.ensure_runtime()
+    assert not list((tmp_path / "cache").iterdir())
+
+
+@pytest.mark.usefixtures("site")
+def test_a_later_build_downloads_nothing(monkeypatch):
+    monkeypatch.setattr(subprocess, "run", pytest.fail)
+    assert (runtime.ensure_runtime() / "public/numpy.zip").exists()
+
+
+def test_serving_follows_edits_to_pages_and_to_python(checkout):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+
+    def wait_for(words):
+        for _ in range(240):
+            try:
+                with urlopen(f"http://{address}/") as response:
+                    if words in response.read().decode():
+                        return
+            except OSError:
+                pass
+            time.sleep(0.25)
+        pytest.fail(f"The page never showed {words!r}.")
+
+    with mkdocs(checkout, "serve", "--dev-addr", address) as server:
+        try:
+            wait_for("Attention is spread out")
+            for file, kind in [("pyodide.asm.wasm", "/wasm"), ("pyodide.mjs", "/javascript")]:
+                with urlopen(f"http://{address}/runtime/pyodide/{file}") as response:
+                    assert response.headers["Content-Type"].endswith(kind)
+            append(checkout / "docs/index.md", "\nA new paragraph.\n")
+            wait_for("A new paragraph.")
+            source = checkout / "site_py/stability/widgets/softmax.py"
+            source.write_bytes(source.read_bytes().replace(b"is spread out:", b"is shared about:"))
+            wait_for("Attention is shared about")
+        finally:
+            server.terminate()

@@ -1,0 +1,56 @@
+"""Whole training steps, against `torch.optim` and `clip_grad_norm_`."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from stability.larger.model import adamw, losses
+from stability.larger.twin import pair_up, twin
+from stability.training.corpus import alice
+from stability.training.guards import clip
+from stability.training.plan import Plan
+from stability.training.run import Run
+from stability.training.schedules import learning_rate
+from stability.training.settings import Settings
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"clip": 0},
+        {"clip": 0.3, "beta2": 0.95, "weight_decay": 0.5, "warmup": 5},
+        {"optimizer": "momentum", "lr": 0.5, "schedule": "constant", "clip": 0},
+        {"optimizer": "momentum", "lr": 0.5, "clip": 0.3, "qk_norm": True, "z_loss": 1e-3},
+    ],
+    ids=str,
+)
+def test_twenty_steps(options):
+    settings = Settings(steps=20, **options)
+    run = Run(Plan(settings))
+    model = twin(run.parameters(), settings.guards)
+    optimizer = (
+        adamw(model, settings.beta2, settings.weight_decay)
+        if settings.optimizer == "adamw"
+        else torch.optim.SGD(model.parameters(), momentum=0.9)
+    )
+    for step in range(settings.steps):
+        ids = torch.tensor(alice().batch(settings.seed, step))
+        optimizer.zero_grad()
+        losses(model(ids[:, :-1]).logits, ids[:, 1:], settings.z_loss)[1].backward()
+        norm = torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip or np.inf)
+        for group in optimizer.param_groups:
+            group["lr"] = learning_rate(settings, step)
+        optimizer.step()
+        assert run.step().grad_norm == pytest.approx(norm.item(), abs=1e-10)
+    for ours, theirs in pair_up(run.parameters(), model):
+        assert_allclose(ours.value, theirs.detach(), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("limit", [0.01, 1.0, 100.0])
+def test_clipping(limit):
+    gradient = np.random.default_rng(0).normal(size=50)
+    parameter = torch.zeros(50, dtype=torch.float64, requires_grad=True)
+    parameter.grad = torch.tensor(gradient)
+    norm = torch.nn.utils.clip_grad_norm_([parameter], limit).item()
+    assert_allclose(clip(gradient, norm, limit), parameter.grad, rtol=1e-14)

@@ -1,0 +1,41 @@
+"""The reference values, which come from an independent implementation checked against PyTorch."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from stability.site.runtime import run_in_pyodide
+from stability.training.corpus import alice
+from tests.training import reproduce
+
+
+def flatten(value, path=()):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return {key: leaf for name, part in parts for key, leaf in flatten(part, (*path, name)).items()}
+
+
+@pytest.fixture
+def expected():
+    vectors = json.loads(Path(__file__).with_name("vectors.json").read_text())
+    del vectors["about"]
+    starts = vectors.pop("first_window_starts_seed_1")
+    vectors["first_windows_seed_1"] = [alice().text[start : start + 9] for start in starts]
+    return {
+        key: value if isinstance(value, str) else pytest.approx(value, rel=1e-7)
+        for key, value in flatten(vectors).items()
+    }
+
+
+def test_natively(expected):
+    assert flatten(reproduce.reproduce()) == expected
+
+
+def test_in_pyodide(expected, tmp_path):
+    save = "import json, sys\nwith open('out', 'w') as f: json.dump([sys.platform, reproduce()], f)"
+    run_in_pyodide(Path(reproduce.__file__).read_text() + save, tmp_path)
+    platform, values = json.loads((tmp_path / "out").read_text())
+    assert platform == "emscripten"
+    assert flatten(values) == expected
