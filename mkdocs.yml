@@ -7,9 +7,11 @@ edit_uri: ""
 copyright: MIT licence
 
 nav:
-  - "Chapter 8: Stability": index.md
+  - The chapter: index.md
+  - lab.md
   - results.md
-  - The project:
+  - Reference:
+      - lab-guide.md
       - command-line.md
       - hosting.md
       - architecture.md

@@ -3,14 +3,40 @@ import { all, one, prefersStillness, writeControls } from "./dom.js";
 import { python } from "./python.js";
 import { mount } from "./widget.js";
 
+const wayBack = Object.assign(document.createElement("button"), {
+  className: "way-back",
+  textContent: "Back to the text",
+});
+const leftBehind = new IntersectionObserver((entries) => {
+  const inSight = entries.at(-1)?.isIntersecting ?? true;
+  const passed = (entries.at(-1)?.boundingClientRect.top ?? 0) < 0;
+  if (inSight ? !wayBack.hidden : passed) leftBehind.disconnect();
+  wayBack.hidden = inSight || passed;
+});
+
 /** Words in the prose that set a widget's controls; see `show` in `site/pages.py`. */
 function operate(/** @type {HTMLAnchorElement} */ link) {
   const widget = one(document, link.hash);
   widget.dispatchEvent(new Event("pause"));
   writeControls(widget, JSON.parse(link.dataset.set ?? ""));
   one(widget, "form").dispatchEvent(new Event("input"));
-  widget.scrollIntoView({ block: "nearest", behavior: prefersStillness() ? "auto" : "smooth" });
+  const { top, height } = widget.getBoundingClientRect();
+  const block = top < 0 || height > innerHeight - 80 ? "start" : "nearest";
+  widget.scrollIntoView({ block, behavior: prefersStillness() ? "auto" : "smooth" });
   if ("play" in link.dataset) widget.dispatchEvent(new Event("play"));
+  offerWayBack(link);
+}
+
+/** The button shows while `link` is off the screen, until the reader has returned to it. */
+function offerWayBack(/** @type {HTMLAnchorElement} */ link) {
+  leftBehind.disconnect();
+  leftBehind.observe(link);
+  wayBack.hidden = true;
+  wayBack.onclick = () => {
+    link.scrollIntoView({ block: "center" });
+    link.focus();
+  };
+  link.after(wayBack);
 }
 
 for (const link of all(document, "a[data-set]")) {
@@ -21,5 +47,9 @@ for (const link of all(document, "a[data-set]")) {
 }
 
 // Recordings first: they are small, and Python's download would crowd them out.
-await Promise.all(all(document, "[data-widget]").map(mount));
+await Promise.all(
+  all(document, "[data-widget]").map(async (root) =>
+    root.dataset.widget === "lab" ? (await import("./lab/lab.js")).mount(root) : mount(root),
+  ),
+);
 if (!Reflect.get(navigator, "connection")?.saveData) python.start();

@@ -11,12 +11,15 @@ from tqdm import tqdm
 
 from stability.errors import InputError
 from stability.experiments.catalogue import EXPERIMENTS
-from stability.experiments.record import record
-from stability.training import report
+from stability.experiments.record import record, record_presets
+from stability.site.runtime import run_in_pyodide
+from stability.training import report, saved
 from stability.training.corpus import MAX_BYTES, Corpus, alice
 from stability.training.plan import BadBatch, Plan
 from stability.training.settings import KINDS, SPECS, Settings, whole_number
 from stability.training.timeline import Timeline
+
+RECORDABLE = (*EXPERIMENTS, "presets")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,6 +33,10 @@ def _parser() -> argparse.ArgumentParser:
 
     train = commands.add_parser("train", help="train the model once")
     train.set_defaults(command=_train)
+    train.add_argument("experiment", nargs="?", type=Path, help="a file saved by the lab")
+    train.add_argument(
+        "--branch", metavar="A-D", help="its branch to run (default: the active one)"
+    )
     for name, spec in SPECS.items():
         options: dict[str, Any] = {"action": "store_true", "help": spec.help}
         if KINDS[name] is not bool:
@@ -46,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     recorder = commands.add_parser("record", help="run the experiments and rewrite animations/")
     recorder.set_defaults(command=_record)
     recorder.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"{', '.join(EXPERIMENTS)} (default: all)"
+        "names", nargs="*", metavar="NAME", help=f"{', '.join(RECORDABLE)} (default: all)"
     )
     return parser
 
@@ -60,25 +67,41 @@ def _read(path: Path, limit: int) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _corpus(path: Path | None) -> Corpus:
-    if path is None:
-        return alice()
+def _own_text(path: Path) -> Corpus:
     corpus = Corpus.from_bytes(_read(path, MAX_BYTES))
     print(corpus.describe(), file=sys.stderr)
     return corpus
 
 
-def _plan(arguments: argparse.Namespace) -> Plan:
+def _from_flags(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
+    if arguments.branch:
+        raise InputError("--branch needs an experiment file.")
     plan = Plan(Settings(**{name: getattr(arguments, name) for name in SPECS if name in arguments}))
-    if arguments.bad_batch_at is None:
-        return plan
-    step = whole_number("--bad-batch-at", arguments.bad_batch_at, 0, plan.steps - 1)
-    return plan.with_events(BadBatch(step))
+    if arguments.bad_batch_at is not None:
+        step = whole_number("--bad-batch-at", arguments.bad_batch_at, 0, plan.steps - 1)
+        plan = plan.with_events(BadBatch(step))
+    return plan, _own_text(arguments.text) if arguments.text else alice()
+
+
+def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
+    if arguments.bad_batch_at is not None or any(name in arguments for name in SPECS):
+        raise InputError("An experiment file holds its own settings, so it takes no such flags.")
+    experiment = saved.from_file(_read(arguments.experiment, saved.MAX_FILE_BYTES))
+    name = (arguments.branch or experiment.active).upper()
+    if name not in experiment.branches:
+        raise InputError(f"The file has no branch {name}; try {', '.join(experiment.branches)}.")
+    corpus = _own_text(arguments.text) if arguments.text else saved.corpus_of(experiment)
+    if corpus is None:
+        raise InputError(
+            "The file does not hold the text that it was made with. Give it as --text."
+        )
+    print(f"Branch {name} of {', '.join(experiment.branches)}.", file=sys.stderr)
+    return experiment.branches[name].plan, corpus
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    plan = _plan(arguments)
-    timeline = Timeline(plan, _corpus(arguments.text))
+    plan, corpus = _from_file(arguments) if arguments.experiment else _from_flags(arguments)
+    timeline = Timeline(plan, corpus, probe_steps=())
     with tqdm(total=plan.steps, unit="step", leave=False, disable=None) as progress:
         while not timeline.run.finished:
             timeline.advance()
@@ -90,11 +113,13 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _record(arguments: argparse.Namespace) -> None:
-    names = list(dict.fromkeys(arguments.names or EXPERIMENTS))
+    names = list(dict.fromkeys(arguments.names or RECORDABLE))
     for name in names:
-        if name not in EXPERIMENTS:
-            raise InputError(f"There is no experiment {name!r}; try {', '.join(EXPERIMENTS)}.")
-    record(variant for name in names for variant in EXPERIMENTS[name])
+        if name not in RECORDABLE:
+            raise InputError(f"There is no experiment {name!r}; try {', '.join(RECORDABLE)}.")
+    record(variant for name in names for variant in EXPERIMENTS.get(name, ()))
+    if "presets" in names:
+        record_presets(run_in_pyodide)
     print(f"Recorded {', '.join(names)}.")
 
 

@@ -7,9 +7,10 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-from stability.experiments.catalogue import BAD_BATCH, CLOSE_UP, PLAYER_STEPS
+from stability.experiments.catalogue import BAD_BATCH, PLAYER_STEPS
 from stability.experiments.recordings import load
 from stability.widgets import collapse, softmax
+from stability.widgets.spike import CLOSE_UP
 from tests.browser.using import (
     PHONE,
     assert_readout,
@@ -104,12 +105,12 @@ def test_spike_runs(visit, before, state):
     root = widget(page, "spike", state)
     expect(drawn(root, "loss")).to_contain_text(re.compile("bad batch.*diverged"))
     control(root, "seed").select_option("7")
-    page.get_by_role("link", name="The close-up").click()
+    page.get_by_role("link", name="In the close-up").click()
     ending = f"diverges at step {load('unguarded').seed(7).diverged_at:,}"
     expect(drawn(root, "loss")).to_contain_text(ending)
-    expect(drawn(root, "norm")).to_contain_text("1,050")
+    expect(drawn(root, "norm")).to_contain_text("1,010")
     losses, norms = (drawn(root, s).evaluate("c => c.data.map(t => t.y)") for s in ("loss", "norm"))
-    for variant, loss, norm in zip(BAD_BATCH, losses, norms, strict=True):
+    for variant, loss, norm in zip(BAD_BATCH, losses, norms[:4], strict=True):
         run = load(variant.name).seed(7)
         assert_allclose(loss, run.curve("val_loss")[np.isin(run.probe_steps, CLOSE_UP)], rtol=1e-4)
         assert_allclose(norm, run.grad_norm[CLOSE_UP.start : CLOSE_UP.stop], rtol=1e-4)

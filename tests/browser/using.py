@@ -46,3 +46,7 @@ def drawn(root, slot):
     chart.scroll_into_view_if_needed()
     expect(chart.locator(".scatterlayer .trace").first).to_be_attached()
     return chart
+
+
+def press(root, words):
+    root.get_by_role("button", name=words, exact=True).click()

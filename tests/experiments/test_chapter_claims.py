@@ -1,5 +1,6 @@
 """What the chapter and the Results page say about the runs, checked against the recordings."""
 
+from collections import Counter
 from itertools import permutations
 
 import numpy as np
@@ -15,7 +16,9 @@ from stability.experiments.summaries import (
     over_seeds,
     reaches,
     rise,
+    swell,
 )
+from stability.training.corpus import alice
 from stability.training.optimizers import adam, empty_memory
 from stability.widgets.collapse import lead, replay
 from stability.widgets.heads import SAMPLE_TEXT
@@ -49,6 +52,15 @@ def test_attention_starts_even_and_the_first_block_collapses_by_step_50():
     assert np.abs(start.weights - np.tril(np.ones((8, 8))) / np.arange(1, 9)[:, None]).max() < 0.01
     assert later.weights.max(axis=-1).min() > 0.99
     assert over_seeds("baseline-high", lambda r: r.last.max_score / r.at(50).max_score).low > 5
+
+
+def test_both_runs_idle_at_the_loss_of_knowing_only_character_frequencies():
+    shares = np.array(list(Counter(alice().text).values())) / len(alice().text)
+    assert -np.sum(shares * np.log(shares)) == pytest.approx(3.0, abs=0.1)
+    for name in ("baseline-high", "qk-norm-high"):
+        run = load(name).seed(SHOWN_SEED)
+        assert [run.at(step).val_loss for step in (100, 400)] == pytest.approx([3, 3], abs=0.05)
+    assert load("baseline-high").seed(SHOWN_SEED).curve("val_loss").min() > 2.8
 
 
 def test_qk_norm_makes_the_high_rate_usable():
@@ -96,6 +108,7 @@ def test_the_other_three_survive_in_different_ways():
     assert 0 < over_seeds("clip", rise).low < over_seeds("clip", rise).high < 0.4
     assert all(BAD_STEP in run.skipped and rise(run) == 0 for run in load("skip").runs)
     assert np.abs(over_seeds("adamw", rise).values).max() < 0.02
+    assert 0 < over_seeds("adamw", swell).low < over_seeds("adamw", swell).high < 0.2
 
 
 @pytest.mark.parametrize(("beta2", "step"), [(0.95, 0.45), (0.99, 1.0), (0.999, 3.16)])

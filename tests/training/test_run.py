@@ -104,10 +104,10 @@ def test_the_cosine_schedule():
 
 def test_dropping_batches_moves_or_removes_a_bad_batch():
     plan = Plan(events=(BadBatch(1000),))
-    assert plan.bad_steps() == [1000]
-    assert plan.with_events(Drop(900, 50)).bad_steps() == [950]
-    assert plan.with_events(Drop(900, 200)).bad_steps() == []
-    assert plan.with_events(Drop(1001, 200)).bad_steps() == [1000]
+    assert plan.bad_steps == [1000]
+    assert plan.with_events(Drop(900, 50)).bad_steps == [950]
+    assert plan.with_events(Drop(900, 200)).bad_steps == []
+    assert plan.with_events(Drop(1001, 200)).bad_steps == [1000]
 
 
 def test_changing_the_optimiser_starts_its_memory_afresh():

@@ -12,7 +12,7 @@ LOW_RATE = Settings().lr
 HIGH_RATE = 0.1
 Z_LOSS = 1e-3
 BAD_STEP = 1000
-CLOSE_UP = range(BAD_STEP - 20, BAD_STEP + 101)
+EVERY_STEP = range(BAD_STEP - 20, BAD_STEP + 101)
 
 # Denser early, where the collapse happens.
 PLAYER_STEPS = (
@@ -51,7 +51,7 @@ def _attention(name: str, label: str, settings: Settings, played: bool = False) 
 
 def _bad_batch(name: str, label: str, settings: Settings) -> Variant:
     settings = replace(settings, schedule="constant", steps=1400)
-    probe_steps = tuple(sorted({*CLOSE_UP, *range(0, settings.steps + 1, 10)}))
+    probe_steps = tuple(sorted({*EVERY_STEP, *range(0, settings.steps + 1, 10)}))
     plan = Plan(settings, (BadBatch(BAD_STEP),))
     return Variant("bad-batch", name, label, plan, probe_steps, BAD_STEP - 4)
 

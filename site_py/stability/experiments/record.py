@@ -4,7 +4,8 @@ import json
 import os
 import platform
 import signal
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from multiprocessing import get_context
@@ -15,6 +16,7 @@ import numpy as np
 from tqdm import tqdm
 
 from stability.experiments.catalogue import SEEDS, SHOWN_SEED, Variant
+from stability.experiments.presets import PRESETS, preset_path
 from stability.experiments.recordings import checkpoints_path, curves_path
 from stability.paths import ANIMATIONS
 from stability.training.checkpoint import state_to_arrays
@@ -22,6 +24,15 @@ from stability.training.corpus import alice
 from stability.training.timeline import Timeline
 
 Arrays = dict[str, Any]
+
+_MEASURE_PRESET = """
+import json, numpy
+from dataclasses import asdict
+from stability.experiments.presets import PRESETS, measure
+versions = dict(python=sys.version, numpy=numpy.__version__, machine=sys.platform)
+about = json.dumps(dict(plan=asdict(PRESETS[{name!r}].plan), versions=versions))
+numpy.savez("preset.npz", about=about, **measure({name!r}))
+"""
 
 
 def record(variants: Iterable[Variant], root: Path = ANIMATIONS) -> None:
@@ -47,6 +58,14 @@ def record(variants: Iterable[Variant], root: Path = ANIMATIONS) -> None:
                 progress.update()
             save(checkpoints_path(variant, root), checkpoints)
             save(curves_path(variant, root), curves)
+
+
+def record_presets(run_in_pyodide: Callable[[str, Path], None], root: Path = ANIMATIONS) -> None:
+    for name in tqdm(PRESETS, desc="presets", unit="run", disable=None):
+        with tempfile.TemporaryDirectory() as folder:
+            run_in_pyodide(_MEASURE_PRESET.format(name=name), Path(folder))
+            with np.load(Path(folder) / "preset.npz") as measured:
+                save(preset_path(name, root), dict(measured))
 
 
 def recipe(variant: Variant) -> dict[str, Any]:

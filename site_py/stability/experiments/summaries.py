@@ -83,3 +83,9 @@ def reaches(name: str, loss: float) -> Spread:
         return float(min(run.probe_steps[run.curve("val_loss") < loss], default=np.inf))
 
     return over_seeds(name, first)
+
+
+def swell(run: SeedRecord, step: int = BAD_STEP, within: int = 20) -> float:
+    """The most that the validation loss rose in the steps after `step`."""
+    after = (run.probe_steps > step) & (run.probe_steps <= step + within)
+    return float(run.curve("val_loss")[after].max()) - run.at(step).val_loss

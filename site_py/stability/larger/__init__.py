@@ -1,1 +1,1 @@
-"""The model in PyTorch, at any size. It needs the `torch` extra."""
+"""The attention experiment in PyTorch, at larger sizes. Training needs the `torch` extra."""

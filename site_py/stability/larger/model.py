@@ -1,29 +1,16 @@
 """The decoder in PyTorch. At the tiny size it is the tests' reference for the NumPy model."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stability.model import parameters as tiny
+from stability.larger.sizes import Shape
 from stability.model.attention import Guards
 from stability.model.decoder import positions
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The defaults are the tiny model's."""
-
-    vocabulary: int = tiny.VOCABULARY
-    context: int = tiny.CONTEXT
-    width: int = tiny.WIDTH
-    heads: int = tiny.HEADS
-    blocks: int = tiny.BLOCKS
-    hidden: int = tiny.HIDDEN
-    learned_positions: bool = False
+from stability.model.parameters import INITIAL_DEVIATION
 
 
 class Output(NamedTuple):
@@ -84,7 +71,7 @@ class Decoder(nn.Module):
         self.final = nn.LayerNorm(shape.width)
         for name, parameter in self.named_parameters():
             if parameter.ndim == 2:
-                nn.init.normal_(parameter, std=tiny.INITIAL_DEVIATION)
+                nn.init.normal_(parameter, std=INITIAL_DEVIATION)
             elif name.endswith("bias"):
                 nn.init.zeros_(parameter)
 

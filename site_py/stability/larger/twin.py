@@ -3,7 +3,8 @@
 import torch
 from torch import nn
 
-from stability.larger.model import Decoder, Shape
+from stability.larger.model import Decoder
+from stability.larger.sizes import Shape
 from stability.model.attention import Guards
 from stability.model.parameters import Parameter, Parameters
 

@@ -6,6 +6,7 @@ from typing import Any
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
+from mkdocs.utils import get_relative_url
 
 from stability.site import assets, maths, pages, widget_html
 from stability.site.runtime import ensure_runtime
@@ -30,4 +31,5 @@ def finish_html(html: str, page: Page) -> str:
     page.meta["widgets"] = pages.widgets_in(html)
     typeset = maths.typeset(html, ensure_runtime())
     page.meta["maths"] = typeset != html
-    return pages.insert_widgets(typeset)
+    root = get_relative_url(".", page.url).rstrip("/") + "/"
+    return pages.resolve_links(pages.insert_widgets(typeset), root)

@@ -8,12 +8,14 @@ from jinja2 import Environment, StrictUndefined, TemplateError
 
 from stability.errors import InputError
 from stability.experiments import catalogue, recordings, summaries
+from stability.experiments.presets import PRESETS
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.site import excerpts, tables, widget_html
-from stability.training import guards
+from stability.training import guards, saved
 from stability.training.corpus import alice
-from stability.widgets.markup import swatch, tag
+from stability.widgets.lab.bench import LAB_STEPS
+from stability.widgets.markup import ROOT, swatch, tag
 from stability.widgets.widget import find
 from stability.wording import figure
 
@@ -31,6 +33,13 @@ def show(name: str, words: str, play: bool = False, **controls: object) -> str:
         raise InputError(f"The widget {name} has no control {', '.join(unknown)}.")
     values = json.dumps({control: str(value) for control, value in controls.items()})
     return tag("a", words, href=f"#{name}", data_set=values, data_play="" if play else None)
+
+
+def lab(preset: str, words: str) -> str:
+    """A link that starts one of the lab's presets."""
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset called {preset!r}.")
+    return tag("a", words, href=f"{ROOT}lab/#preset={preset}")
 
 
 def run(name: str, words: str) -> str:
@@ -51,6 +60,8 @@ def _environment() -> Environment:
         "tables": tables,
         "catalogue": catalogue,
         "guards": guards,
+        "saved": saved,
+        "lab_steps": LAB_STEPS,
         "corpus": alice(),
         "parameter_count": parameter_count,
         "uniform_entropy": UNIFORM_ENTROPY,
@@ -59,6 +70,8 @@ def _environment() -> Environment:
         "divergences": summaries.divergences,
         "reaches": summaries.reaches,
         "load": recordings.load,
+        "swell": summaries.swell,
+        "lab": lab,
         "rise": summaries.rise,
         "outlier_ratio": summaries.outlier_ratio,
     }
@@ -80,3 +93,8 @@ def widgets_in(page: str) -> list[str]:
 
 def insert_widgets(page: str) -> str:
     return _PLACEHOLDER.sub(lambda match: widget_html.render(match[1]), page)
+
+
+def resolve_links(page: str, root: str) -> str:
+    """`root` leads from the page to the top of the site."""
+    return page.replace(ROOT, root)

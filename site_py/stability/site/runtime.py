@@ -5,17 +5,12 @@ A cache entry holds `public/`, which the site serves, and `node_modules/`, which
 
 import hashlib
 import logging
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from stability.errors import InputError
+from stability.downloads import NETWORK_ADVICE, cached, node_program, run
 from stability.paths import PACKAGE, PROJECT
 
 TOOLS = Path(__file__).parent / "tools"
@@ -59,28 +54,13 @@ def version() -> str:
 
 
 def ensure_runtime() -> Path:
-    """The cache entry. It appears by one rename, so it is whole or it is absent."""
-    cache = Path(os.environ.get("STABILITY_CACHE") or user_cache_path("stability")).resolve()
-    entry = cache / f"runtime-{version()}"
-    if entry.exists():
-        return entry
-    log.info("Fetching the browser runtime into %s. This happens once.", cache)
-    cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache, prefix="partial-") as scratch:
-        work = Path(scratch) / "runtime"
-        _assemble(work)
-        try:
-            work.rename(entry)
-        except OSError:
-            if not entry.exists():  # Otherwise another build finished first, which is as good.
-                raise
-    return entry
+    return cached(f"runtime-{version()}", _assemble)
 
 
 def node(script: str, entry: Path, *arguments: Path, stdin: str = "") -> str:
     """Run one of the scripts in `tools/`, and return what it printed."""
-    command = [_program("node"), TOOLS / script, entry / "node_modules", *arguments]
-    return _run(command, f"{script} failed", stdin=stdin)
+    command = [node_program("node"), TOOLS / script, entry / "node_modules", *arguments]
+    return run(command, f"{script} failed", stdin=stdin)
 
 
 def run_in_pyodide(code: str, folder: Path) -> None:
@@ -93,15 +73,14 @@ def run_in_pyodide(code: str, folder: Path) -> None:
 
 
 def _assemble(work: Path) -> None:
-    work.mkdir()
+    log.info("Fetching the browser runtime. This happens once.")
     for lock in LOCKS:
         shutil.copy(lock, work)
-    advice = "Check the network, or your mirror's settings, and build again"
-    npm = [_program("npm"), "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"]
-    _run(npm, f"npm could not fetch the browser runtime. {advice}", cwd=work)
+    npm = [node_program("npm"), "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"]
+    run(npm, f"npm could not fetch the browser runtime. {NETWORK_ADVICE}", cwd=work)
     pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
     wheel = [*WASM_PLATFORM, "--require-hashes", "-r", TOOLS / "numpy-wasm.txt", "-d", work]
-    _run([*pip, *wheel], f"pip could not fetch NumPy for WebAssembly. {advice}")
+    run([*pip, *wheel], f"pip could not fetch NumPy for WebAssembly. {NETWORK_ADVICE}")
     for folder, (package, patterns) in SERVED.items():
         source = work / "node_modules" / package
         for path in (path for pattern in patterns for path in source.glob(pattern)):
@@ -109,19 +88,3 @@ def _assemble(work: Path) -> None:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, target)
     node("pyodide.mjs", work, TOOLS / "precompile.py", work)
-
-
-def _program(name: str) -> str:
-    if found := shutil.which(name):
-        return found
-    raise InputError(f"{name} was not found. Install Node.js 20 or later, which includes npm.")
-
-
-def _run(command: Sequence[object], failure: str, cwd: Path | None = None, stdin: str = "") -> str:
-    done = subprocess.run(
-        list(map(str, command)), cwd=cwd, input=stdin, capture_output=True, encoding="utf-8"
-    )
-    if done.returncode:
-        said = "\n".join((done.stderr or done.stdout).strip().splitlines()[-8:])
-        raise InputError(f"{failure}. It said:\n{said}")
-    return done.stdout

@@ -126,10 +126,10 @@ def flags() -> str:
     def row(name: str, spec: Spec) -> str:
         default = getattr(Settings(), name)
         values = " or ".join(spec.choices) or f"{spec.low:,.10g} to {spec.high:,.10g}"
-        values, default = ("", "off") if KINDS[name] is bool else (values, default)
+        given = "Off by default." if KINDS[name] is bool else f"Takes {values}; default {default}."
         condition = " (with `--{} {}`)".format(*spec.only_with) if spec.only_with else ""
         meaning = spec.help[0].upper() + spec.help[1:] + condition
-        return f"| `--{name.replace('_', '-')}` | {values} | {default} | {meaning} |"
+        return f"| `--{name.replace('_', '-')}` | {meaning}. {given} |"
 
-    head = ["| Setting | Values | Default | Meaning |", "|---|---|---|---|"]
+    head = ["| Setting | Meaning |", "|---|---|"]
     return "\n".join(head + [row(name, spec) for name, spec in SPECS.items()])

@@ -8,7 +8,7 @@ from stability.errors import InputError
 from stability.site import frames
 from stability.widgets import svg
 from stability.widgets.chart import Chart
-from stability.widgets.markup import Html, tag
+from stability.widgets.markup import ROOT, Html, tag
 from stability.widgets.widget import Frame, Readout, find
 
 templates = Environment(
@@ -31,6 +31,8 @@ def render(name: str) -> str:
         name=name,
         module=import_module(f"stability.widgets.{name}"),
         widget=widget,
+        root=ROOT,
+        load=import_module,
         index=frames.index(widget),
         slot=lambda *args, **kwargs: slot(first, *args, **kwargs),
     )
@@ -41,7 +43,7 @@ def slot(frame: Frame, name: str, element: str = "div", **attributes: object) ->
     content = frame[name]
     if isinstance(content, Readout):
         # The caption speaks for the frame; every readout speaking too would be noise.
-        value = f"{content.value:.8g}"
+        value = content.data_value
         return tag(
             "output", content.text, name=name, data_value=value, aria_live="off", **attributes
         )

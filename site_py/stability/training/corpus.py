@@ -12,7 +12,7 @@ from stability.errors import InputError
 from stability.model.arrays import Ids
 from stability.model.parameters import CONTEXT
 from stability.model.random import uniforms
-from stability.training.text import encode, encode_compactly, spell
+from stability.training.text import decode_file, encode, encode_compactly, spell
 
 WINDOW = CONTEXT + 1
 BATCH = 16
@@ -42,12 +42,7 @@ class Corpus:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Corpus":
         refuse_if_large(len(data))
-        try:
-            return cls(data.decode("utf-8-sig"))
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f"The file is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8."
-            ) from None
+        return cls(decode_file(data))
 
     def batch(self, seed: int, number: int) -> Ids:
         """(16, 9): the training batch at place `number` in the stream that `seed` decides."""

@@ -1,10 +1,17 @@
 """A run as a value: settings and timed events decide it completely."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from stability.errors import InputError
-from stability.training.settings import MAX_STEPS, Settings, Value, checked, whole_number
+from stability.training.settings import (
+    MAX_STEPS,
+    Settings,
+    Value,
+    checked,
+    settings_from,
+    whole_number,
+)
 from stability.training.text import spell
 
 MAX_BAD_TEXT = 144
@@ -22,7 +29,7 @@ class BadBatch:
     text: str = "@"
 
     def __post_init__(self) -> None:
-        _keep_whole(self, "batch", 0)
+        _keep_whole(self, "batch")
         if not isinstance(self.text, str) or not 0 < len(self.text) <= MAX_BAD_TEXT:
             raise InputError(f"A bad batch needs a text of 1 to {MAX_BAD_TEXT} characters.")
         text, dropped = spell(self.text)
@@ -40,7 +47,7 @@ class Change:
     value: Value
 
     def __post_init__(self) -> None:
-        _keep_whole(self, "step", 0)
+        _keep_whole(self, "step")
         object.__setattr__(self, "value", checked(self.name, self.value))
 
 
@@ -52,15 +59,17 @@ class Drop:
     count: int
 
     def __post_init__(self) -> None:
-        _keep_whole(self, "step", 0)
-        _keep_whole(self, "count", 1)
+        _keep_whole(self, "step")
+        object.__setattr__(
+            self, "count", whole_number("The number of batches", self.count, 1, MAX_STEPS)
+        )
 
 
 Event = BadBatch | Change | Drop
 
 
-def _keep_whole(event: Event, name: str, low: int) -> None:
-    object.__setattr__(event, name, whole_number(name, getattr(event, name), low, MAX_STEPS))
+def _keep_whole(event: Event, name: str) -> None:
+    object.__setattr__(event, name, whole_number(name, getattr(event, name), 0, MAX_STEPS))
 
 
 @dataclass(frozen=True)
@@ -71,11 +80,26 @@ class Plan:
     def with_events(self, *events: Event) -> "Plan":
         return Plan(self.settings, (*self.events, *events))
 
+    def changed(self, step: int, name: str, value: Value) -> "Plan":
+        """With the setting `name` at `value` from `step` on, in place of any later change to it."""
+        change = Change(step, name, value)
+        if getattr(self.settings_at(step), name) == change.value:
+            return self
+        kept = tuple(
+            event
+            for event in self.events
+            if not (isinstance(event, Change) and event.name == name and event.step >= step)
+        )
+        if step == 0:
+            return Plan(_applied(change, self.settings), kept)
+        undone = getattr(self.settings_at(step - 1), name) == change.value
+        return Plan(self.settings, kept if undone else (*kept, change))
+
     def settings_at(self, step: int) -> Settings:
         """The settings that `step` trains with."""
         return next(settings for start, settings in reversed(self._eras) if start <= step)
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """The step at which the run is over."""
         end = self.settings.steps
@@ -91,6 +115,7 @@ class Plan:
     def bad_text_at(self, step: int) -> str | None:
         return self._bad_texts.get(self.batch_at(step))
 
+    @cached_property
     def bad_steps(self) -> list[int]:
         """The steps that meet a bad batch, in order."""
         starts = {0} | {event.step for event in self.events if isinstance(event, Drop)}
@@ -107,6 +132,20 @@ class Plan:
         eras = [(0, self.settings)]
         changes = [event for event in self.events if isinstance(event, Change)]
         for change in sorted(changes, key=lambda change: change.step):
-            changed = replace(eras[-1][1], **{change.name: change.value})  # type: ignore[arg-type]
-            eras.append((change.step, changed))
+            eras.append((change.step, _applied(change, eras[-1][1])))
         return eras
+
+
+def _applied(change: Change, settings: Settings) -> Settings:
+    return settings_from(vars(settings) | {change.name: change.value})
+
+
+def first_difference(one: Plan, other: Plan) -> int:
+    """The first step that the two plans would take differently; past any run's end if none."""
+
+    def reading(plan: Plan, step: int) -> object:
+        return plan.settings_at(step), plan.batch_at(step), plan.bad_text_at(step)
+
+    timed = [e.step for e in (*one.events, *other.events) if not isinstance(e, BadBatch)]
+    steps = sorted({0, *timed, *one.bad_steps, *other.bad_steps})
+    return next((s for s in steps if reading(one, s) != reading(other, s)), MAX_STEPS + 1)

@@ -1,5 +1,6 @@
 """The settings of a run. The command's flags and the lab's controls derive from these."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeGuard
 
@@ -22,6 +23,8 @@ class Spec:
     choices: tuple[str, ...] = ()
     only_with: tuple[str, str] | None = None
     """It has an effect only while this other setting has this value."""
+    usual: float = 0
+    """For a guard that 0 turns off, the strength that the lab turns it on with."""
 
 
 def _setting(default: Value, *args: Any, **kwargs: Any) -> Any:
@@ -58,12 +61,16 @@ class Settings:
     weight_decay: float = _setting(
         0.01, "weight decay", "shrinks the matrices", 0, 10, only_with=_ADAMW
     )
-    clip: float = _setting(1.0, "clipping", "the largest gradient norm; 0 is off", 0, 1e6)
+    clip: float = _setting(1.0, "clipping", "the largest gradient norm; 0 is off", 0, 1e6, usual=1)
     skip: bool = _setting(False, "skipping", "drop a step with 4× the usual gradient")
     qk_norm: bool = _setting(False, "QK-norm", "normalise queries and keys")
-    z_loss: float = _setting(0.0, "z-loss", "pulls log Z to zero; 0 is off", 0, 10)
-    soft_cap: float = _setting(0.0, "soft-cap", "a smooth limit on scores; 0 is off", 0, 1e6)
-    qk_clip: float = _setting(0.0, "QK-Clip", "shrink heads scoring above this; 0 is off", 0, 1e6)
+    z_loss: float = _setting(0.0, "z-loss", "pulls log Z to zero; 0 is off", 0, 10, usual=1e-3)
+    soft_cap: float = _setting(
+        0.0, "soft-cap", "a smooth limit on scores; 0 is off", 0, 1e6, usual=30
+    )
+    qk_clip: float = _setting(
+        0.0, "QK-Clip", "shrink heads scoring above this; 0 is off", 0, 1e6, usual=30
+    )
     zclip: bool = _setting(False, "ZClip", "clip at a limit that follows recent gradients")
 
     def __post_init__(self) -> None:
@@ -77,6 +84,12 @@ class Settings:
 
 SPECS: dict[str, Spec] = {f.name: f.metadata["spec"] for f in fields(Settings)}
 KINDS: dict[str, type] = {f.name: type(f.default) for f in fields(Settings)}
+
+
+def settings_from(values: Mapping[str, object]) -> Settings:
+    """Like `Settings(**values)`, but an unknown name is an `InputError` too."""
+    known: dict[str, Any] = {name: checked(name, value) for name, value in values.items()}
+    return Settings(**known)
 
 
 def checked(name: str, value: object) -> Value:

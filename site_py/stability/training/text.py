@@ -30,6 +30,15 @@ class Spelling(NamedTuple):
     """How many characters had no spelling in the alphabet."""
 
 
+def decode_file(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"The file is not UTF-8 text (at byte {error.start:,}). Save it as UTF-8."
+        ) from None
+
+
 def spell(text: str) -> Spelling:
     """`text` in the alphabet: lower case, with no accents and with plain quotes and dashes."""
     text = text.casefold()

@@ -1,4 +1,4 @@
-"""A run together with everything that it has measured."""
+"""A run together with its past: what it measured, and checkpoints to go back to."""
 
 import math
 from array import array
@@ -9,42 +9,122 @@ import numpy as np
 from stability.model.arrays import Array
 from stability.model.probes import Probe
 from stability.training.corpus import Corpus
-from stability.training.plan import Plan
+from stability.training.plan import Event, Plan, first_difference
 from stability.training.run import Run
-from stability.training.step import StepLog
+from stability.training.settings import MAX_STEPS, Value, whole_number
+from stability.training.step import State, StepLog
+
+EVERY_25 = range(0, MAX_STEPS + 1, 25)
+AROUND_A_BAD_BATCH = (0, 1, 2, 5, 10)
+MAX_CHECKPOINTS = 81
+_FIELDS = len(StepLog._fields)
 
 
 class Timeline:
-    """Logs every step, and probes at `probe_steps` and wherever the run ends."""
+    """Logs every step. Probes at `probe_steps`, around bad batches, and where the run ends.
 
-    def __init__(self, plan: Plan, corpus: Corpus | None = None, probe_steps: Container[int] = ()):
+    Checkpoints thin out as the run grows, so that their memory levels off.
+    """
+
+    def __init__(
+        self, plan: Plan, corpus: Corpus | None = None, probe_steps: Container[int] = EVERY_25
+    ) -> None:
         self.run = Run(plan, corpus)
         self.probe_steps = probe_steps
         self.probes: dict[int, Probe] = {0: self.run.probe()}
-        self._logs = array("d")
+        self.checkpoints: dict[int, State] = {0: self.run.state}
+        self.table = array("d")
+        """The fields of `StepLog`, step after step."""
+        self._spacing = 25
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.plan
 
     @property
     def step(self) -> int:
         return self.run.state.step
 
+    @property
+    def diverged_at(self) -> int | None:
+        return self.run.diverged_at
+
+    def probe(self) -> Probe:
+        """The present weights, measured on the probe windows."""
+        return self.run.probe()
+
+    def train(self, until: int = MAX_STEPS) -> "Timeline":
+        """Go on to step `until`, to the end of the plan, or to divergence."""
+        while self.step < until and not self.run.finished:
+            self.advance()
+        return self
+
     def advance(self) -> None:
         log = self.run.step()
         if math.isfinite(log.train_loss + log.grad_norm + log.update_norm):
-            self._logs.extend(log)
-        if self.step in self.probe_steps or self.run.finished:
-            self.probes[self.step] = self.run.probe()
+            self.table.extend(log)
+        self._probe_if_due()
+        self.keep(self.run.state)
+
+    def _probe_if_due(self) -> None:
+        step = self.step
+        eventful = any(step - bad in AROUND_A_BAD_BATCH for bad in self.plan.bad_steps)
+        if step in self.probe_steps or eventful or self.run.finished:
+            self.probes[step] = self.run.probe()
+
+    def keep(self, state: State) -> None:
+        """Offer a state of this run as a checkpoint."""
+        if state.step % self._spacing == 0:
+            self.checkpoints[state.step] = state
+        while len(self.checkpoints) > MAX_CHECKPOINTS:
+            self._spacing *= 2
+            self.checkpoints = {s: c for s, c in self.checkpoints.items() if s % self._spacing == 0}
+
+    def state_before(self, step: int) -> State:
+        """The latest state at hand that is not after `step`."""
+        if self.step <= step:
+            return self.run.state
+        return self.checkpoints[max(saved for saved in self.checkpoints if saved <= step)]
+
+    def rewound(self, plan: Plan, step: int) -> "Timeline":
+        """A timeline for `plan` that takes over as much of this past, up to `step`, as it can."""
+        other = Timeline(plan, self.run.corpus, self.probe_steps)
+        state = self.state_before(min(step, first_difference(self.plan, plan)))
+        if state.step:
+            other.run.state = state
+            other.table = self.table[: state.step * _FIELDS]
+            other.probes = {s: probe for s, probe in self.probes.items() if s <= state.step}
+            other.checkpoints = {s: c for s, c in self.checkpoints.items() if s <= state.step}
+            other._probe_if_due()
+        return other
+
+    def fork(self, step: int, *events: Event, **settings: Value) -> "Timeline":
+        """A copy taken back to `step`, with these events added and these settings from then on."""
+        step = whole_number("step", step, 0, self.step)
+        plan = self.plan.with_events(*events)
+        for name, value in settings.items():
+            plan = plan.changed(step, name, value)
+        return self.rewound(plan, step).train(step)
 
     def logs(self) -> dict[str, Array]:
         """Each field of `StepLog`, by step. The step that diverged is there if it was finite."""
-        table = np.array(self._logs).reshape(-1, len(StepLog._fields))
+        table = np.array(self.table).reshape(-1, _FIELDS)
         return dict(zip(StepLog._fields, table.T, strict=True))
+
+    def curve(self, measure: str) -> tuple[Array, Array]:
+        """(steps, values) for any field of `StepLog` or of `Probe`."""
+        if measure in Probe._fields:
+            values = [getattr(probe, measure) for probe in self.probes.values()]
+            return np.array(list(self.probes), dtype=np.float64), np.array(values)
+        logged = np.array(self.table[StepLog._fields.index(measure) :: _FIELDS])
+        return np.arange(len(logged), dtype=np.float64), logged
 
     def skipped(self) -> list[int]:
         logs = self.logs()
-        return [int(step) for step in np.flatnonzero(logs["grad_norm"] > logs["skip_limit"])]
+        return list(np.flatnonzero(logs["grad_norm"] > logs["skip_limit"]).tolist())
 
     def clipped(self) -> list[int]:
         logs = self.logs()
         size = logs["grad_norm"]
         clipped = (size > logs["clip_limit"]) & (size <= logs["skip_limit"])
-        return [int(step) for step in np.flatnonzero(clipped)]
+        return list(np.flatnonzero(clipped).tolist())

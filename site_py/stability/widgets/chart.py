@@ -44,7 +44,7 @@ class Series:
     colour: str
     x: ArrayLike
     y: ArrayLike
-    style: Literal["line", "thin", "dashed", "dots", "crosses"] = "line"
+    style: Literal["line", "thin", "dashed", "dots", "specks", "crosses"] = "line"
     links: Sequence[str] = ()
     """For each point, the address that clicking it opens, relative to the site."""
 

@@ -2,6 +2,9 @@
 
 from html import escape
 
+ROOT = "@site-root@/"
+"""Starts a link to another page; the build replaces it with the way there from this one."""
+
 
 class Html(str):
     """Markup that is safe as it is."""

@@ -17,9 +17,10 @@ Json = dict[str, Any]
 
 _STYLES: dict[str, Json] = {
     "line": {"mode": "lines", "line": {"width": 2}},
-    "thin": {"mode": "lines", "line": {"width": 1}, "opacity": 0.55},
+    "thin": {"mode": "lines", "line": {"width": 1}, "opacity": 0.45},
     "dashed": {"mode": "lines", "line": {"width": 1.5, "dash": "dot"}},
     "dots": {"mode": "markers", "marker": {"size": 7}, "opacity": 0.75},
+    "specks": {"mode": "markers", "marker": {"size": 4}},
     "crosses": {"mode": "markers", "marker": {"size": 9, "symbol": "x"}},
 }
 
@@ -40,9 +41,15 @@ def plotly_figure(chart: Chart) -> Json:
 
 
 def _numbers(values: ArrayLike) -> list[float | None]:
-    """Five figures, with a gap where there is no finite value."""
-    listed = np.asarray(values, dtype=np.float64).tolist()
-    return [float(f"{value:.5g}") if math.isfinite(value) else None for value in listed]
+    """Six figures, with a gap where there is no finite value."""
+    array = np.asarray(values, dtype=np.float64)
+    finite = np.isfinite(array)
+    array = np.where(finite, array, 0)
+    decimals = 5 - np.floor(np.log10(np.maximum(np.abs(array), 1e-15)))
+    scale = 10.0 ** np.maximum(decimals, 0)
+    rounded = (np.rint(array * scale) / scale).astype(object)
+    rounded[~finite] = None
+    return list(rounded.tolist())
 
 
 def _trace(series: Series) -> Json:

@@ -113,7 +113,12 @@ def _caption(scale: float, qk_norm: bool, row: Row, share_of_peak: float) -> Htm
             "QK-norm resets the lengths of the query and the keys before they meet, so the scale "
             f"no longer matters. The largest weight stays at {top:.0%}, and the gradient flows."
         )
-    elif share_of_peak < 0.1 and top > 0.9:
+    elif (winners := int((row.weights > 0.999 * top).sum())) > 1 and winners * top > 0.9:
+        story = (
+            f"{winners} keys tie exactly, so no scale can pick a winner. "
+            "They share the attention, and whatever gradient is left."
+        )
+    elif share_of_peak < 0.005 and top > 0.9:
         story = (
             f"One key takes {top:.0%} of the attention. Nudging any score changes almost nothing, "
             "so almost no gradient comes back: this row has stopped learning where to look."

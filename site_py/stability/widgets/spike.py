@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stability.experiments import recordings
-from stability.experiments.catalogue import BAD_BATCH, BAD_STEP, CLOSE_UP, SEEDS, SHOWN_SEED
+from stability.experiments.catalogue import BAD_BATCH, BAD_STEP, SEEDS, SHOWN_SEED, VARIANTS
 from stability.experiments.recordings import SeedRecord
 from stability.experiments.summaries import outlier_ratio, rise
 from stability.model.arrays import Array, Ids
@@ -14,6 +14,7 @@ from stability.widgets.markup import Html, join, swatch, table, tag
 from stability.widgets.widget import Controls, Frame, Widget
 from stability.wording import figure
 
+CLOSE_UP = range(BAD_STEP - 5, BAD_STEP + 21)
 BAD_BATCH_RULE = Rule(BAD_STEP, "bad batch")
 
 
@@ -34,6 +35,10 @@ def frame(controls: Controls) -> Frame:
         loss_axis = log_axis("Validation loss (log scale)", 1, extent(losses)[1])
     norm_axis = log_axis("Gradient norm, before clipping (log scale)", *extent(norms))
 
+    clip = VARIANTS["clip"].plan.settings.clip
+    limit = [Series("", "run-clip", [span[0], span[-1]], [clip, clip], "dashed")] * close
+    limit_note = [Note(span[-1], 2.4 * clip, "clipping's limit")] * close
+
     end = runs["unguarded"].diverged_at
     notes, ending = [], []
     if end is not None and not close:
@@ -43,7 +48,7 @@ def frame(controls: Controls) -> Frame:
         notes = [Note(BAD_STEP + 1, loss_axis.high, f"↑ diverges at step {end:,}")]
     return {
         "loss": Chart(clock, loss_axis, [*losses, *ending], [BAD_BATCH_RULE], notes),
-        "norm": Chart(clock, norm_axis, norms, [BAD_BATCH_RULE]),
+        "norm": Chart(clock, norm_axis, [*norms, *limit], [BAD_BATCH_RULE], limit_note),
         "table": _table(list(runs.values())),
         "caption": _caption(seed, runs, close),
     }
@@ -71,7 +76,9 @@ def _table(runs: list[SeedRecord]) -> Html:
         [swatch(f"run-{variant.name}", variant.label), *losses_around_bad_batch(run)]
         for variant, run in zip(BAD_BATCH, runs, strict=True)
     ]
-    return table(["Validation loss", "Before", "Just after", "At the end"], rows, "The four runs")
+    return table(
+        ["Loss on 512 characters", "Before", "Just after", "At the end"], rows, "The four runs"
+    )
 
 
 def _caption(seed: int, runs: dict[str, SeedRecord], close: bool) -> Html:

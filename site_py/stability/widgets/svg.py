@@ -73,7 +73,7 @@ def _path(chart: Chart, series: Series) -> Html:
     points = points[np.isfinite(points).all(axis=1)]
     pairs = [f"{x} {y}" for x, y in np.rint(_GRID * np.clip(points, -99, 99)).astype(int).tolist()]
     # A stroke of no length with a round cap is a dot that stretching cannot squash.
-    dotted = series.style in ("dots", "crosses")
+    dotted = series.style in ("dots", "specks", "crosses")
     outline = "".join(f"M{pair}h0" for pair in pairs) if dotted else "M" + " ".join(pairs)
     return tag(
         "path", d=outline if pairs else None, stroke=f"var(--{series.colour})", class_=series.style

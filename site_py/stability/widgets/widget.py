@@ -23,6 +23,10 @@ class Readout(NamedTuple):
     value: float
     text: str
 
+    @property
+    def data_value(self) -> str:
+        return f"{self.value:.8g}" if math.isfinite(self.value) else ""
+
 
 Frame = dict[str, str | Readout | Chart]
 """What to show in each of the widget's slots. A `str` that is not `Html` is escaped."""
@@ -53,7 +57,7 @@ def serialise(frame: Frame) -> dict[str, object]:
         if isinstance(content, Chart):
             return plotly_figure(content)
         if isinstance(content, Readout):
-            return {"value": f"{content.value:.8g}", "text": content.text}
+            return {"value": content.data_value, "text": content.text}
         return join(content)
 
     return {slot: patch(content) for slot, content in frame.items()}

@@ -1,14 +1,24 @@
 """The PyScript worker's entry: it answers the page's requests, each a JSON text."""
 
+import asyncio
 import json
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from js import fetchRecording
 
 from stability.errors import InputError
 from stability.paths import PROJECT
 from stability.widgets.widget import Controls, find, serialise, to_json
+
+if TYPE_CHECKING:
+    from stability.widgets.lab.commands import Lab
+
+# A request is heard only between slices of training.
+SLICE_SECONDS = 0.025
+training: asyncio.Future[None] | None = None
 
 
 async def fetch_missing(paths: Iterable[Path]) -> None:
@@ -30,11 +40,39 @@ async def frame(name: str, controls: Controls) -> object:
     return serialise(widget.frame(controls))
 
 
+@cache
+def the_lab() -> "Lab":
+    """Imported on demand, so that other pages do not wait for it."""
+    from stability.widgets.lab.commands import Lab
+
+    return Lab(fetch_missing)
+
+
+async def train_while_busy() -> None:
+    bench = the_lab().bench
+    while bench.busy:
+        await asyncio.sleep(0)
+        bench.work(SLICE_SECONDS)
+
+
+async def lab(command: str, value: Any) -> object:
+    global training
+    if training and training.done():
+        training.result()  # A fault in the background must not go unreported.
+        training = None
+    reply = await the_lab().answer(command, value)
+    if not training or training.done():
+        training = asyncio.ensure_future(train_while_busy())
+    return reply
+
+
 async def answer(request: str) -> str:
     """A `refusal` is the reader's input at fault; a `fault` is ours, or the network's."""
     try:
         name, details = json.loads(request)
-        return to_json({"result": None if name == "ping" else await frame(name, details)})
+        if name == "ping":
+            return to_json({"result": None})
+        return to_json({"result": await (lab(*details) if name == "lab" else frame(name, details))})
     except InputError as error:
         return to_json({"refusal": str(error)})
     except Exception as error:

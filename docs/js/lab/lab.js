@@ -1,0 +1,107 @@
+// Wiring the lab's controls to its session.
+import { coalesce, one, prefersStillness, readControls } from "../dom.js";
+import { reasonOf } from "../downloads.js";
+import { toBase64 } from "./files.js";
+import { Session } from "./session.js";
+
+/** @param {HTMLElement} root */
+export async function mount(root) {
+  const session = new Session(root);
+  /** @type {HTMLInputElement} */
+  const clock = one(root, "[name=clock]");
+  const seek = coalesce(async () => void (await session.send("seek", clock.value)));
+
+  root.addEventListener("click", ({ target }) => {
+    const button = /** @type {HTMLElement} */ (target).closest("button");
+    if (target === one(root, ".notice")) session.notify("");
+    if (button) press(session, button);
+  });
+  root.addEventListener("input", ({ target }) => {
+    const input = /** @type {HTMLInputElement} */ (target);
+    input.dataset.editing = "";
+    if (input === clock) seek();
+  });
+  root.addEventListener("change", ({ target }) =>
+    change(session, /** @type {HTMLInputElement} */ (target)),
+  );
+  root.addEventListener("focusout", ({ target }) => {
+    delete (/** @type {HTMLElement} */ (target).dataset.editing);
+  });
+  root.addEventListener("point", (event) => {
+    if (session.status.live) session.send("seek", /** @type {CustomEvent} */ (event).detail.x);
+  });
+  one(root, "form").addEventListener("submit", (event) => event.preventDefault());
+  await session.open(session.address.link);
+}
+
+/**
+ * @param {Session} session
+ * @param {HTMLButtonElement} button
+ */
+async function press(session, button) {
+  const { root } = session;
+  const { action, preset, challenge, pick, command, from } = button.dataset;
+  const controls = readControls(root);
+  if (action === "run") session.toggle();
+  else if (preset) session.startPreset(preset);
+  else if (!session.status.live) return;
+  else if (pick) one(root, `[name=${pick}]`).click();
+  else if (action === "paste")
+    sendFile(session, "text", new Blob([controls.own_text]), one(root, "[name=text_file]"));
+  else if (command === "share") share(session);
+  else if (command) session.send(command, from ? controls[from] : button.getAttribute("value"));
+  else if (challenge) {
+    const started = await session.send("challenge", [
+      challenge,
+      controls[`predict_${challenge}`] ?? "",
+    ]);
+    if (started) root.scrollIntoView({ behavior: prefersStillness() ? "auto" : "smooth" });
+  }
+}
+
+/**
+ * @param {Session} session
+ * @param {HTMLInputElement} input
+ */
+async function change(session, input) {
+  const file = input.files?.[0];
+  if (file) {
+    await sendFile(session, input.dataset.send ?? "", file, input);
+    input.value = ""; // So that choosing the same file again counts as a change.
+  } else if (input.name === "close_up") {
+    await session.send("view", input.checked ? "close" : "whole");
+  } else if (input.closest("[data-settings]")) {
+    // It stays marked as being edited until now, or a frame on its way would undo it.
+    await session.send("set", [input.name, readControls(session.root)[input.name]]);
+    delete input.dataset.editing;
+    await session.send("look");
+  }
+  delete input.dataset.editing;
+}
+
+/**
+ * @param {Session} session
+ * @param {string} command
+ * @param {Blob} blob
+ * @param {HTMLElement} input
+ */
+async function sendFile(session, command, blob, input) {
+  session.notify("Reading…");
+  try {
+    await session.send(command, await toBase64(blob, Number(input.dataset.limit)));
+  } catch (error) {
+    session.notify(reasonOf(error), "refusal");
+  }
+}
+
+async function share(/** @type {Session} */ session) {
+  await session.send("share");
+  const caveat = one(session.root, ".notice").textContent;
+  session.address.write(session.address.link, "replace");
+  try {
+    await navigator.clipboard.writeText(location.href);
+    session.notify(`Link copied. ${caveat}`);
+  } catch {
+    session.notify(`Copy the link from the address bar. ${caveat}`);
+  }
+}

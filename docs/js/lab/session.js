@@ -1,0 +1,227 @@
+// The conversation with `widgets/lab/commands.py`: commands out, replies onto the page.
+import { all, one, prefersStillness, writeControls } from "../dom.js";
+import { reasonOf } from "../downloads.js";
+import { paint } from "../paint.js";
+import { python, Refusal } from "../python.js";
+import { recordedFrame } from "../recorded.js";
+import { Status } from "../status.js";
+import { Address } from "./address.js";
+import { download, keepText, keptText, toBase64 } from "./files.js";
+
+/** While training, frames come this far apart; each one costs the worker about ten steps. */
+const FRAME_GAP_MS = 300;
+/** Commands that only move through an experiment. The rest get an entry in the history. */
+const QUIET = [
+  "look",
+  "view",
+  "run",
+  "pause",
+  "step",
+  "seek",
+  "select",
+  "link",
+  "save",
+  "csv",
+  "share",
+];
+
+export class Session {
+  running = false;
+  /** Set while the address holds a link that could not be opened, so that it is not lost. */
+  #holdAddress = false;
+  #runWhenLive = false;
+  #queue = Promise.resolve();
+  #timer = 0;
+  #noticeTimer = 0;
+
+  /** @param {HTMLElement} root */
+  constructor(root) {
+    this.root = root;
+    this.status = new Status(root, () => {});
+    this.address = new Address((link) => this.open(link));
+    this.#runWhenLive = this.address.link.startsWith("preset=") && !prefersStillness();
+    python.addEventListener("change", () => {
+      if (python.state === "live") this.#resume();
+      if (python.state === "failed") this.#showRunning(false);
+    });
+  }
+
+  /** Before Python is live, a preset shows its recording and any other link waits. */
+  async open(/** @type {string} */ link) {
+    if (this.status.live) {
+      await this.send("link", link || "preset=healthy");
+      return;
+    }
+    this.address.link = link;
+    if (link.startsWith("experiment=")) this.notify("Your experiment opens once Python is ready.");
+    const index = JSON.parse(this.root.dataset.recorded ?? "");
+    const named = link.slice("preset=".length);
+    const preset = index.choices.preset.includes(named) ? named : "healthy";
+    try {
+      const frame = await recordedFrame("lab", index, { preset });
+      if (this.status.live || this.address.link !== link) return;
+      paint(this.root, frame);
+      this.#showPreset(preset);
+      this.status.report({});
+    } catch (error) {
+      this.status.report({ trouble: reasonOf(error) });
+    }
+  }
+
+  async startPreset(/** @type {string} */ name) {
+    if (this.status.live) {
+      if (await this.send("preset", name)) await this.send("run");
+      return;
+    }
+    this.address.write(`preset=${name}`, "push");
+    this.toggle();
+    await this.open(this.address.link);
+  }
+
+  toggle() {
+    if (this.status.live) {
+      this.send(this.running ? "pause" : "run");
+      return;
+    }
+    this.#runWhenLive = true;
+    if (python.state === "idle") python.start();
+    if (python.state !== "failed")
+      this.notify("This is a recording. Training starts once Python is ready.");
+  }
+
+  /**
+   * Commands are carried out in order. Resolves to whether this one was.
+   * @param {string} command
+   * @param {unknown} [value]
+   * @returns {Promise<boolean>}
+   */
+  send(command, value = null) {
+    clearTimeout(this.#timer);
+    const done = this.#queue.then(() => this.#carryOut(command, value));
+    this.#queue = done.then(() => {});
+    return done;
+  }
+
+  /**
+   * @param {string} words
+   * @param {"refusal" | "news"} kind
+   */
+  notify(words, kind = "news") {
+    const notice = one(this.root, ".notice");
+    notice.textContent = words;
+    notice.dataset.kind = kind;
+    clearTimeout(this.#noticeTimer);
+    if (kind === "news")
+      this.#noticeTimer = window.setTimeout(() => notice.replaceChildren(), 8000);
+  }
+
+  /** Also after a retry: the address is all that a new worker needs. */
+  async #resume() {
+    const opened = await this.send("link", this.address.link || "preset=healthy");
+    if (opened && this.#runWhenLive) await this.send("run");
+    this.#runWhenLive = false;
+  }
+
+  /**
+   * @param {string} command
+   * @param {unknown} value
+   */
+  async #carryOut(command, value) {
+    try {
+      let reply = await python.ask("lab", [command, value]);
+      const kept = reply.needs && (await keptText(reply.needs));
+      if (kept) reply = await python.ask("lab", ["text", kept]);
+      else if (reply.digest) await this.#keep(reply, command === "text" ? value : null);
+      if (command !== "look") this.#holdAddress = Boolean(reply.needs);
+      this.#show(reply, command);
+      return !reply.needs;
+    } catch (error) {
+      // Any other error has stopped Python, which the status line reports.
+      if (!(error instanceof Refusal)) return false;
+      this.#holdAddress ||= command === "link";
+      this.notify(error.message, "refusal");
+      await this.#carryOut("look", null);
+      return false;
+    }
+  }
+
+  /**
+   * @param {{digest: string, text?: string}} reply
+   * @param {unknown} sent
+   */
+  async #keep({ digest, text }, sent) {
+    const base64 = text ? await toBase64(new Blob([text])) : sent;
+    if (typeof base64 === "string") await keepText({ digest, base64 });
+  }
+
+  /**
+   * @param {any} reply
+   * @param {string} command
+   */
+  #show(reply, command) {
+    const { root } = this;
+    const focused = /** @type {HTMLButtonElement} */ (document.activeElement);
+    paint(root, reply.frame);
+    if (!focused.isConnected) this.#refocus(focused);
+    this.status.report(this.status.live ? {} : { live: true, trouble: "" });
+    this.#showControls(reply);
+    this.#showPreset(reply.preset);
+    this.#showRunning(reply.running);
+    if (command !== "look") this.notify(reply.notice ?? "");
+    if (reply.needs) this.#askForText();
+    if (reply.download) download(reply.download[0], reply.download[1]);
+    const lazily = reply.busy && command !== "pause" ? "lazily" : "replace";
+    if (!this.#holdAddress)
+      this.address.write(reply.link, QUIET.includes(command) ? lazily : "push");
+    clearTimeout(this.#timer);
+    if (reply.busy) {
+      this.#timer = window.setTimeout(() => this.send("look"), FRAME_GAP_MS);
+    }
+  }
+
+  /** @param {{controls: Record<string, string>, idle: string[], clock: number[]}} reply */
+  #showControls({ controls, idle, clock }) {
+    // Never overwrite what the reader is in the middle of typing or dragging.
+    for (const input of all(this.root, "[data-editing]"))
+      delete controls[input.getAttribute("name") ?? ""];
+    writeControls(this.root, controls);
+    for (const input of all(this.root, "[data-settings] [name]")) {
+      input.toggleAttribute("data-idle", idle.includes(input.getAttribute("name") ?? ""));
+    }
+    /** @type {HTMLInputElement} */
+    const slider = one(this.root, "[name=clock]");
+    slider.max = String(clock[1]);
+    if (!("editing" in slider.dataset)) slider.value = String(clock[0]);
+  }
+
+  /** A button that a frame has replaced hands the keyboard on, rather than dropping it. */
+  #refocus(/** @type {HTMLButtonElement} */ gone) {
+    const twin = `[data-command="${gone.dataset.command}"][value="${gone.value}"]`;
+    one(this.root, this.root.querySelector(twin) ? twin : "[data-action=run]").focus({
+      preventScroll: true,
+    });
+  }
+
+  #askForText() {
+    this.notify(
+      "This link was made with its author's own text, which a link cannot carry. " +
+        "Give the same text under “Train on your own text” to open it.",
+      "refusal",
+    );
+    one(this.root, "[data-drawer=text]").setAttribute("open", "");
+  }
+
+  #showPreset(/** @type {string} */ name) {
+    for (const button of all(this.root, "[data-preset]")) {
+      button.setAttribute("aria-pressed", String(button.dataset.preset === name));
+    }
+  }
+
+  #showRunning(/** @type {boolean} */ running) {
+    this.running = running;
+    const button = one(this.root, "[data-action=run]");
+    const words = running ? "Pause" : "Run";
+    if (button.textContent !== words) button.textContent = words;
+    one(this.root, ".caption").setAttribute("aria-live", running ? "off" : "polite");
+  }
+}

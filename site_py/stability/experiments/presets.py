@@ -1,0 +1,57 @@
+"""The lab's presets.
+
+They are recorded in Pyodide. WebAssembly rounds the same way on every machine, so a reader's run
+repeats the recording bit for bit, and can start from one of its checkpoints.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from stability.experiments.catalogue import VARIANTS
+from stability.model.arrays import Array
+from stability.paths import ANIMATIONS
+from stability.training.checkpoint import timeline_from_arrays, timeline_to_arrays
+from stability.training.plan import Plan
+from stability.training.timeline import Timeline
+from stability.training.trouble import onset
+
+RUN_UP = 150
+CHECKPOINT_GAP = 300
+
+
+@dataclass(frozen=True)
+class Preset:
+    label: str
+    plan: Plan
+
+
+_UNGUARDED = VARIANTS["unguarded"].plan
+PRESETS = {
+    "healthy": Preset("Healthy", VARIANTS["baseline-low"].plan),
+    "collapse": Preset("Attention collapse", VARIANTS["baseline-high"].plan),
+    "bad-batch": Preset("One bad batch", _UNGUARDED),
+    "spike": Preset("Spike, no bad data", Plan(replace(_UNGUARDED.settings, lr=0.8, steps=2000))),
+}
+
+
+def preset_path(name: str, root: Path = ANIMATIONS) -> Path:
+    return root / "presets" / f"{name}.npz"
+
+
+def start_of(timeline: Timeline) -> int:
+    """Where the lab starts a preset: a little before its trouble, or at the beginning."""
+    return 0 if timeline.diverged_at is None else max(0, (onset(timeline) - RUN_UP) // 50 * 50)
+
+
+def measure(name: str) -> dict[str, Array]:
+    timeline = Timeline(PRESETS[name].plan).train()
+    return timeline_to_arrays(timeline, range(start_of(timeline), 0, -CHECKPOINT_GAP))
+
+
+@cache
+def recording(name: str) -> Timeline:
+    with np.load(preset_path(name)) as archive:
+        return timeline_from_arrays(PRESETS[name].plan, archive)

@@ -1,0 +1,118 @@
+"""The lab's six charts."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from stability.model.arrays import Array
+from stability.training.timeline import Timeline
+from stability.widgets.chart import Axis, Chart, Note, Rule, Series, extent, linear_axis, log_axis
+from stability.widgets.lab.bench import Bench
+
+TITLES = {
+    "val_loss": "Loss",
+    "grad_norm": "Gradient norm",
+    "update_norm": "Size of the update",
+    "max_score": "Largest score",
+    "entropy": "Attention entropy",
+    "log_z": "log Z",
+}
+# A diverging run leaves by the top, so that it does not flatten the others.
+CEILINGS = {
+    "val_loss": 20.0,
+    "grad_norm": 200.0,
+    "update_norm": 200.0,
+    "max_score": 1e6,
+    "log_z": 20.0,
+}
+BUCKETS = 120
+CLOSE_UP = 100
+
+
+def charts(bench: Bench, close: bool) -> dict[str, Chart]:
+    end = max(branch.timeline.plan.steps for branch in bench.branches.values())
+    low = max(0, min(bench.step - CLOSE_UP, end - 2 * CLOSE_UP)) if close else 0
+    clock = linear_axis("Step", low, min(end, low + 2 * CLOSE_UP) if close else end, widen=False)
+    return {f"{measure}_chart": _chart(bench, measure, clock) for measure in TITLES}
+
+
+def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
+    """What falls on `clock`; of a long curve, each stretch's extremes, so that no spike is lost."""
+    first, last = np.searchsorted(steps, [clock.low, clock.high])
+    steps, values = (each[max(0, first - 1) : last + 1] for each in (steps, values))
+    # Stretches are measured against the clock, so a growing curve and its forks keep their shape.
+    density = len(steps) / (steps[-1] - steps[0] + 1) if len(steps) else 0
+    width = math.ceil(density * (clock.high - clock.low) / BUCKETS)
+    if width <= 2:
+        return steps, values
+    starts = np.arange(0, len(steps), width)
+    places = np.minimum(starts[:, None] + np.arange(width), len(steps) - 1)
+    stretches = values[places]
+    kept = np.zeros(len(steps), dtype=bool)
+    kept[starts + stretches.argmin(axis=1)] = kept[starts + stretches.argmax(axis=1)] = True
+    kept[[0, -1]] = True
+    return steps[kept], values[kept]
+
+
+def _chart(bench: Bench, measure: str, clock: Axis) -> Chart:
+    def line(label: str, colour: str, timeline: Timeline, name: str = measure) -> Series:
+        steps, values = timeline.curve(name)
+        if name == "update_norm":  # A step that made no update has no place on a log scale.
+            values = np.where(values > 0, values, np.nan)
+        return Series(label, colour, *thinned(steps, values, clock))
+
+    active, colour = bench.timeline, f"branch-{bench.active}"
+    series = []
+    if bench.preview and bench.preview.plan == active.plan and not active.run.finished:
+        series.append(replace(line("", "faint", bench.preview), style="thin"))
+    if measure == "val_loss":
+        series.append(replace(line("training", colour, active, "train_loss"), style="thin"))
+    for name in sorted(bench.branches, key=lambda name: name == bench.active):
+        series.append(line(name, f"branch-{name}", bench.branches[name].timeline))
+    if measure == "grad_norm":
+        for label, name in (("clip limit", "clip_limit"), ("skip limit", "skip_limit")):
+            limit = line(label, "ink" if name == "clip_limit" else "alarm", active, name)
+            series += [replace(limit, style="dashed")] * bool(np.isfinite(limit.y).any())
+        series += _marks(active, clock)
+
+    named = measure == "val_loss"
+    bad_steps = [step for step in active.plan.bad_steps if clock.low <= step <= clock.high]
+    rules = [Rule(step, "bad batch" * (named and step == bad_steps[0])) for step in bad_steps]
+    rules.append(Rule(bench.step, solid=True))
+    axis = _axis(measure, series)
+    return Chart(clock, axis, series, rules, _endings(bench, clock, axis) if named else [])
+
+
+def _marks(timeline: Timeline, clock: Axis) -> list[Series]:
+    _, norms = timeline.curve("grad_norm")
+    clipped, skipped = (
+        thinned(np.array(steps, dtype=np.float64), norms[steps], clock)
+        for steps in (timeline.clipped(), timeline.skipped())
+    )
+    return [
+        Series("clipped", "ink", *clipped, "specks"),
+        Series("skipped", "alarm", *skipped, "crosses"),
+    ]
+
+
+def _endings(bench: Bench, clock: Axis, axis: Axis) -> list[Note]:
+    ends = {name: branch.timeline.diverged_at for name, branch in bench.branches.items()}
+    seen = {name: end for name, end in ends.items() if end and clock.low <= end <= clock.high}
+    heights = (axis.high * (axis.low / axis.high) ** (0.14 * row) for row in range(1, 5))
+    return [
+        Note(end, height, f"{name} diverged")
+        for (name, end), height in zip(seen.items(), heights, strict=False)
+    ]
+
+
+def _axis(measure: str, series: list[Series]) -> Axis:
+    title = TITLES[measure]
+    if measure == "entropy":
+        return Axis(title, 0, 1.6, (0, 0.5, 1, 1.5))
+    low, high = extent(series, positive=measure != "log_z")
+    low = min(low, CEILINGS[measure] / 2)
+    high = min(high, CEILINGS[measure])
+    if measure == "log_z":
+        return linear_axis(title, max(min(low, 0), -CEILINGS[measure]), max(high, 1))
+    return log_axis(title, low, high)

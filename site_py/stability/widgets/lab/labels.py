@@ -1,0 +1,53 @@
+"""Plans and their differences, in words."""
+
+from stability.training.plan import BadBatch, Change, Drop, Event, Plan
+from stability.training.settings import KINDS, SPECS, Settings, Value
+from stability.widgets.heads import visible
+from stability.wording import plural
+
+CHOICES = {"adamw": "AdamW", "momentum": "Momentum", "cosine": "Cosine", "constant": "Constant"}
+SHOWN_DIFFERENCES = 3
+
+
+def setting(name: str, value: Value) -> str:
+    spec = SPECS[name]
+    if spec.choices:
+        return f"{value} schedule" if name == "schedule" else CHOICES[str(value)]
+    if name == "steps":
+        return plural(int(value), "step")
+    if KINDS[name] is bool or (spec.usual and not value):
+        return f"{spec.label} {'on' if value else 'off'}"
+    return f"{spec.label} {value:,.10g}"
+
+
+def event(happening: Event, plan: Plan) -> str:
+    match happening:
+        case Change(step, name, value):
+            return f"{setting(name, value)} from step {step:,}"
+        case Drop(step, count):
+            return f"{plural(count, 'batch', 'es')} dropped at step {step:,}"
+        case BadBatch(batch, text):
+            steps = [step for step in plan.bad_steps if plan.batch_at(step) == batch]
+            when = f"at step {steps[0]:,}" if steps else "among the dropped ones"
+            return f"bad batch “{visible(text[:12])}{'…' * (len(text) > 12)}” {when}"
+
+
+def summary(plan: Plan) -> str:
+    """The first branch, which the others are compared with."""
+    always = [setting(name, getattr(plan.settings, name)) for name in ("optimizer", "lr")]
+    plain = Settings(optimizer=plan.settings.optimizer, lr=plan.settings.lr)
+    return ", ".join(always + _changed_settings(plan.settings, plain))
+
+
+def difference(plan: Plan, reference: Plan) -> str:
+    parts = _changed_settings(plan.settings, reference.settings)
+    parts += [event(e, plan) for e in plan.events if e not in reference.events]
+    parts += [f"without {event(e, reference)}" for e in reference.events if e not in plan.events]
+    if len(parts) > SHOWN_DIFFERENCES + 1:
+        parts[SHOWN_DIFFERENCES:] = [f"{len(parts) - SHOWN_DIFFERENCES} more changes"]
+    return ", ".join(parts) or "nothing changed"
+
+
+def _changed_settings(settings: Settings, reference: Settings) -> list[str]:
+    changed = [name for name in SPECS if getattr(settings, name) != getattr(reference, name)]
+    return [setting(name, getattr(settings, name)) for name in changed]

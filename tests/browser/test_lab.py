@@ -1,0 +1,182 @@
+"""The lab, used as a reader would."""
+
+import csv
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+import stability
+from stability.cli import main
+from stability.experiments.presets import recording
+from stability.training import saved
+from stability.training.corpus import alice
+from stability.training.plan import Plan
+from stability.training.settings import Settings
+from tests.browser.using import PHONE, control, drawn, press, readout, save_data, widget
+
+
+def lab_at(steps, step=0):
+    plan = Plan(Settings(steps=steps))
+    return "lab/#" + saved.to_link(saved.Experiment({"A": saved.Branch(plan, step)}))
+
+
+def value_of(root, name):
+    return readout(root, name).get_attribute("data-value")
+
+
+def downloaded(root, button, folder):
+    with root.page.expect_download() as pending:
+        press(root, button)
+    pending.value.save_as(folder / pending.value.suggested_filename)
+    return folder / pending.value.suggested_filename
+
+
+def test_break_rewind_clip_survive_share_reopen(visit, address, tmp_path):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    page.get_by_role("link", name="Rescue it yourself").click()
+    lab = widget(page, "lab", "live")
+    branches = lab.locator(".branches li")
+    expect(readout(lab, "step")).not_to_have_text(f"step {recording('bad-batch').step:,}")
+    expect(lab.locator(".caption")).to_contain_text(
+        f"Step {recording('bad-batch').step:,}: the run diverged"
+    )
+    expect(drawn(lab, "val_loss_chart")).to_contain_text("A diverged")
+    assert "NaN" not in lab.inner_text()
+
+    press(lab, "Go back to step 990")
+    expect(readout(lab, "step")).to_have_text("step 990")
+    control(lab, "clip_on").check()
+    expect(branches.last).to_contain_text("As A, but clipping 1 from step 990")
+    press(lab, "Run")
+    expect(lab.locator(".caption")).to_contain_text("It survived its bad data")
+    loss = value_of(lab, "val_loss")
+    assert float(loss) < 2.7
+
+    lab.get_by_text("Keep and share").click()
+    press(lab, "Copy the link")
+    expect(lab.get_by_role("alert")).to_contain_text("Link copied")
+    link = page.evaluate("navigator.clipboard.readText()")
+    rows = list(csv.DictReader(downloaded(lab, "Export curves as CSV", tmp_path).open()))
+    assert [r["clipped"] for r in rows if r["step"] == "1000"] == ["0", "1"]
+
+    page.go_back()
+    expect(branches).to_have_count(1)
+    page.go_forward()
+    expect(branches).to_have_count(2)
+
+    reopened = widget(visit(link.removeprefix(address)), "lab", "live")
+    expect(reopened.locator(".branches li")).to_contain_text(
+        ["diverged at step", "ended with loss"]
+    )
+    expect(readout(reopened, "val_loss")).to_have_attribute("data-value", loss)
+
+
+def test_the_lab_the_command_and_python_agree(visit, tmp_path, capsys):
+    lab = widget(visit(lab_at(40, 20)), "lab", "live")
+    expect(lab.locator(".caption")).to_contain_text("Step 20:")
+    control(lab, "lr").fill("0.02")
+    control(lab, "lr").press("Enter")
+    press(lab, "Step")
+    expect(readout(lab, "step")).to_have_text("step 21")
+    control(lab, "drop_count").fill("7")
+    press(lab, "Drop batches")
+    control(lab, "bad_text").fill("<i>x")
+    press(lab, "Feed a bad batch of")
+    expect(readout(lab, "step")).to_have_text("step 40")
+    expect(lab.locator(".events")).to_contain_text("bad batch “<i>x” at step 21")
+
+    events = stability.Change(20, "lr", 0.02), stability.Drop(21, 7), stability.BadBatch(28, "<i>x")
+    native = stability.train(*events, steps=40).probe()._asdict()
+    assert {name: float(value_of(lab, name)) for name in native} == pytest.approx(native, rel=1e-6)
+    lab.get_by_text("Keep and share").click()
+    file = downloaded(lab, "Save as a file", tmp_path)
+    assert main(["train", str(file), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["final"] == native
+
+    press(lab, "Reset")
+    expect(readout(lab, "step")).to_have_text("step 0")
+    control(lab, "experiment_file").set_input_files(file)
+    expect(readout(lab, "step")).to_have_text("step 40")
+
+
+def test_pausing_and_the_clock(visit):
+    page = visit("lab/")
+    lab = widget(page, "lab", "live")
+    press(lab, "Run")
+    page.wait_for_function("document.querySelector('[name=clock]').value > 100")
+    press(lab, "Pause")
+    expect(lab.locator("[data-action=run]")).to_have_text("Run")
+    paused = value_of(lab, "step")
+    page.wait_for_timeout(800)
+    assert value_of(lab, "step") == paused
+    control(lab, "clock").fill("30")
+    control(lab, "clock").press("ArrowRight")
+    expect(lab.locator(".caption")).to_contain_text("Step 31:")
+    native = stability.Timeline(Plan()).train(31).probe()
+    assert float(value_of(lab, "entropy")) == pytest.approx(native.entropy, rel=1e-6)
+    drawn(lab, "val_loss_chart").click(position={"x": 46, "y": 100})
+    expect(readout(lab, "step")).not_to_have_text("step 31")
+
+
+def test_own_text_survives_a_reload_and_a_stranger_is_asked_for_it(visit, address):
+    text = alice().text[5000:9000]
+    page = visit(lab_at(20))
+    lab = widget(page, "lab", "live")
+    lab.get_by_text("Train on your own text").click()
+    control(lab, "own_text").fill("too little")
+    press(lab, "Train on this")
+    expect(lab.get_by_role("alert")).to_contain_text("too short")
+    as_saved = (text.replace("'", "’").replace("\n", "\r\n") + "日").encode("utf-8-sig")
+    control(lab, "text_file").set_input_files(
+        {"name": "a.txt", "mimeType": "text/plain", "buffer": as_saved}
+    )
+    expect(lab.get_by_role("alert")).to_contain_text("1 (0.0%) dropped")
+    press(lab, "Run")
+    expect(lab.locator(".branches")).to_contain_text("ended with loss")
+    loss = value_of(lab, "val_loss")
+    assert float(loss) == pytest.approx(stability.train(text=text, steps=20).probe().val_loss)
+    page.reload()
+    expect(readout(lab, "val_loss")).to_have_attribute("data-value", loss)
+
+    stranger = widget(visit(page.url.removeprefix(address)), "lab", "live")
+    expect(stranger.get_by_role("alert")).to_contain_text("which a link cannot carry")
+    assert stranger.page.url == page.url
+    control(stranger, "own_text").fill(text)
+    press(stranger, "Train on this")
+    expect(readout(stranger, "val_loss")).to_have_attribute("data-value", loss)
+
+
+def test_bad_input_changes_nothing(visit, address):
+    page = visit(lab_at(40, 10)[:-9])
+    lab = widget(page, "lab", "live")
+    expect(lab.get_by_role("alert")).to_contain_text("link is damaged")
+    page.goto(address + lab_at(40, 10))
+    expect(readout(lab, "step")).to_have_text("step 10")
+    control(lab, "lr").fill("-3")
+    control(lab, "lr").press("Enter")
+    expect(lab.get_by_role("alert")).to_contain_text("must be a number")
+    expect(control(lab, "lr")).to_have_value("0.01")
+    control(lab, "experiment_file").set_input_files(
+        {"name": "a.json", "mimeType": "text/plain", "buffer": b"<html>"}
+    )
+    expect(lab.get_by_role("alert")).to_contain_text("not a saved experiment")
+    assert page.url == address + lab_at(40, 10)
+
+
+def test_a_challenge_on_a_phone(visit):
+    page = visit("lab/", before=save_data, **PHONE)
+    lab = widget(page, "lab", "recorded")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    press(lab, "Attention collapse")
+    expect(lab.locator(".caption")).to_contain_text("attention has collapsed")
+    expect(lab).to_have_attribute("data-state", "live")
+    attempt = lab.locator("[data-challenge=survive]")
+    attempt.tap()
+    expect(lab.get_by_role("alert")).to_contain_text("prediction first")
+    lab.get_by_role("radio", name="z-loss").first.check()
+    attempt.tap()
+    expect(lab.locator(".verdict")).to_contain_text("z-loss. Branch A does not pass: it diverged")
+    control(lab, "skip").check()
+    press(lab, "Run")
+    expect(lab.locator(".verdict")).to_contain_text("Branch B passes")

@@ -1,0 +1,73 @@
+"""The presets and challenges, in Pyodide, where runs repeat bit for bit."""
+
+import json
+import shutil
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from stability.experiments.presets import PRESETS, preset_path, recording, start_of
+from stability.site.runtime import run_in_pyodide
+from stability.training.plan import Drop
+from stability.training.timeline import Timeline
+from stability.widgets.lab.challenges import CHALLENGES, judge
+
+IN_PYODIDE = """
+import json, numpy
+from stability.experiments.presets import PRESETS, start_of
+from stability.training.checkpoint import timeline_from_arrays
+from stability.widgets.lab.challenges import CHALLENGES, judge
+
+recorded = {n: timeline_from_arrays(p.plan, numpy.load(f"{n}.npz")) for n, p in PRESETS.items()}
+results = {}
+for name, old in recorded.items():
+    early = old.rewound(old.plan, 0).train(150)
+    late = old.rewound(old.plan, start_of(old)).train() if start_of(old) else early
+    results[name] = all(new.table == old.table[: len(new.table)] for new in (early, late))
+for name, challenge in CHALLENGES.items():
+    old = recorded[challenge.preset]
+    plans = {words: idea(old.plan, start_of(old)) for words, idea in challenge.ideas.items()}
+    runs = {words: old.rewound(plan, start_of(old)).train() for words, plan in plans.items()}
+    results[name] = [words for words, run in runs.items() if judge(challenge, run)[0]]
+with open("results.json", "w") as file:
+    json.dump(results, file)
+"""
+
+
+def test_presets_repeat_their_recordings_and_each_challenge_has_one_right_prediction(tmp_path):
+    """If a preset does not, run `stability record presets`."""
+    for name in PRESETS:
+        shutil.copy(preset_path(name), tmp_path)
+    run_in_pyodide(IN_PYODIDE, tmp_path)
+    assert json.loads((tmp_path / "results.json").read_text()) == {
+        **dict.fromkeys(PRESETS, True),
+        "survive": ["Clipping"],
+        "high-rate": ["QK-norm"],
+        "no-guards": ["Halve the rate"],
+    }
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_presets_were_recorded_from_their_plans(name):
+    about = json.loads(np.load(preset_path(name))["about"].item())
+    assert about["plan"] == json.loads(json.dumps(asdict(PRESETS[name].plan)))
+    assert PRESETS[name].plan.settings.seed == 1
+
+
+def test_presets_do_what_their_names_say():
+    healthy, collapse, bad_batch, spike = map(recording, PRESETS)
+    assert healthy.probe().val_loss < 2.5
+    assert healthy.probe().max_score < 200 < 1000 < collapse.probe().max_score
+    assert start_of(bad_batch) < 1000 < bad_batch.diverged_at
+    assert not spike.plan.events
+    assert 0 < start_of(spike) < spike.diverged_at
+
+
+def test_a_challenge_cannot_be_won_by_breaking_its_rules():
+    challenge, plan = CHALLENGES["survive"], PRESETS["bad-batch"].plan
+    assert judge(challenge, Timeline(plan))[0] is None
+    for cheat in (plan.changed(990, "optimizer", "adamw"), plan.with_events(Drop(990, 50))):
+        passed, why = judge(challenge, Timeline(cheat))
+        assert passed is False
+        assert "against the rules" in why
