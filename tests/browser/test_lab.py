@@ -132,7 +132,6 @@ def test_own_text_survives_a_reload_and_a_stranger_is_asked_for_it(visit, addres
         {"name": "a.txt", "mimeType": "text/plain", "buffer": as_saved}
     )
     expect(lab.get_by_role("alert")).to_contain_text("1 (0.0%) dropped")
-    press(lab, "Run")
     expect(lab.locator(".branches")).to_contain_text("ended with loss")
     loss = value_of(lab, "val_loss")
     assert float(loss) == pytest.approx(stability.train(text=text, steps=20).probe().val_loss)

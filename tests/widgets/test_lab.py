@@ -56,7 +56,7 @@ def test_a_fork_that_changes_nothing_is_bit_identical():
     do("run")
     do("seek", "37")
     do("fork")
-    assert "As A, but nothing changed" in do("run")["frame"]["branches"]
+    assert "A copy of A, with nothing changed" in do("run")["frame"]["branches"]
     assert do.weights("A") == do.weights("B")
     first, second = (branch.timeline for branch in do.bench.branches.values())
     assert (first.table, first.probes) == (second.table, second.probes)
@@ -153,7 +153,7 @@ def link_to(**fields):
 @pytest.mark.parametrize(
     ("command", "value", "cause"),
     [
-        ("set", ["lr", "fast"], "lr must be a number"),
+        ("set", ["lr", "fast"], "Learning rate must be a number from 0.000001 to 100, not fast"),
         ("set", ["steps", "60000"], "50,000 steps at most"),
         ("set", ["steps", "5"], "past step 5"),
         ("feed", "", "1 to 144"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from stability.errors import InputError
-from stability.experiments.catalogue import PLAYER_STEPS
+from stability.experiments.variant import PLAYER_STEPS
 from stability.site.plotly_layout import template
 from stability.widgets import collapse, softmax
 from stability.widgets.chart import linear_axis, log_axis

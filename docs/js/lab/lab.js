@@ -9,7 +9,11 @@ export async function mount(root) {
   const session = new Session(root);
   /** @type {HTMLInputElement} */
   const clock = one(root, "[name=clock]");
-  const seek = coalesce(async () => void (await session.send("seek", clock.value)));
+  const seek = coalesce(async () => {
+    const step = clock.value;
+    await session.send("seek", step);
+    if (clock.value === step) delete clock.dataset.editing;
+  });
 
   root.addEventListener("click", ({ target }) => {
     const button = /** @type {HTMLElement} */ (target).closest("button");
@@ -55,7 +59,7 @@ async function press(session, button) {
       challenge,
       controls[`predict_${challenge}`] ?? "",
     ]);
-    if (started) root.scrollIntoView({ behavior: prefersStillness() ? "auto" : "smooth" });
+    if (started) showCharts(root);
   }
 }
 
@@ -64,6 +68,7 @@ async function press(session, button) {
  * @param {HTMLInputElement} input
  */
 async function change(session, input) {
+  if (input.name === "clock") return;
   const file = input.files?.[0];
   if (file) {
     await sendFile(session, input.dataset.send ?? "", file, input);
@@ -88,11 +93,15 @@ async function change(session, input) {
 async function sendFile(session, command, blob, input) {
   session.notify("Reading…");
   try {
-    await session.send(command, await toBase64(blob, Number(input.dataset.limit)));
+    const opened = await session.send(command, await toBase64(blob, Number(input.dataset.limit)));
+    if (opened) showCharts(session.root);
   } catch (error) {
     session.notify(reasonOf(error), "refusal");
   }
 }
+
+const showCharts = (/** @type {HTMLElement} */ root) =>
+  root.scrollIntoView({ behavior: prefersStillness() ? "auto" : "smooth" });
 
 async function share(/** @type {Session} */ session) {
   await session.send("share");

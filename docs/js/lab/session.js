@@ -37,12 +37,17 @@ export class Session {
   /** @param {HTMLElement} root */
   constructor(root) {
     this.root = root;
-    this.status = new Status(root, () => {});
+    this.status = new Status(root, () =>
+      python.state === "live" ? this.send("look") : this.open(this.address.link),
+    );
+    this.status.comfort = "Your experiment is safe in the address.";
     this.address = new Address((link) => this.open(link));
     this.#runWhenLive = this.address.link.startsWith("preset=") && !prefersStillness();
     python.addEventListener("change", () => {
       if (python.state === "live") this.#resume();
-      if (python.state === "failed") this.#showRunning(false);
+      if (python.state !== "failed") return;
+      this.#showRunning(false);
+      if (this.address.link) this.address.write(this.address.link, "replace");
     });
   }
 
@@ -70,7 +75,7 @@ export class Session {
 
   async startPreset(/** @type {string} */ name) {
     if (this.status.live) {
-      if (await this.send("preset", name)) await this.send("run");
+      await this.send("preset", name);
       return;
     }
     this.address.write(`preset=${name}`, "push");
@@ -166,7 +171,7 @@ export class Session {
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
     this.#showControls(reply);
     this.#showPreset(reply.preset);
-    this.#showRunning(reply.running);
+    this.#showRunning(reply.running, reply.over);
     if (command !== "look") this.notify(reply.notice ?? "");
     if (reply.needs) this.#askForText();
     if (reply.download) download(reply.download[0], reply.download[1]);
@@ -217,10 +222,10 @@ export class Session {
     }
   }
 
-  #showRunning(/** @type {boolean} */ running) {
+  #showRunning(/** @type {boolean} */ running, over = false) {
     this.running = running;
     const button = one(this.root, "[data-action=run]");
-    const words = running ? "Pause" : "Run";
+    const words = running ? "Pause" : over ? "Replay" : "Run";
     if (button.textContent !== words) button.textContent = words;
     one(this.root, ".caption").setAttribute("aria-live", running ? "off" : "polite");
   }

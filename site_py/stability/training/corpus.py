@@ -13,6 +13,7 @@ from stability.model.arrays import Ids
 from stability.model.parameters import CONTEXT
 from stability.model.random import uniforms
 from stability.training.text import decode_file, encode, encode_compactly, spell
+from stability.wording import plural
 
 WINDOW = CONTEXT + 1
 BATCH = 16
@@ -32,7 +33,7 @@ class Corpus:
         spelled, self.dropped = spell(text)
         # Layout is no part of the language, and differs between copies of one text.
         self.text = re.sub(r" ?\n[ \n]*", "\n", re.sub("  +", " ", spelled)).strip() + "\n"
-        _refuse_if_unusable(self.text, self.dropped)
+        _refuse_if_unusable(self.text.strip(), self.dropped)
         self.digest = hashlib.sha256(self.text.encode()).hexdigest()
         ids = np.frombuffer(encode_compactly(self.text), dtype=np.uint8)
         split = len(ids) - len(ids) // 10
@@ -91,6 +92,6 @@ def _refuse_if_unusable(text: str, dropped: int) -> None:
         )
     if len(text) < MIN_CHARACTERS:
         raise InputError(
-            f"The text is too short: {len(text):,} usable characters,"
+            f"The text is too short: {plural(len(text), 'usable character')},"
             f" and training needs {MIN_CHARACTERS:,}."
         )

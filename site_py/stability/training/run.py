@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from stability.model.arrays import Ids
 from stability.model.attention import Guards
 from stability.model.parameters import Parameters
@@ -10,6 +12,10 @@ from stability.training.corpus import Corpus, alice, repeated_batch
 from stability.training.optimizers import empty_memory
 from stability.training.plan import Plan
 from stability.training.step import State, StepLog, train_step
+
+# Once one block this large has been freed, glibc stops handing our temporaries back to the system
+# after every step, only to fault them in again. Training is a third faster for it.
+np.empty(1 << 19)
 
 
 class Run:

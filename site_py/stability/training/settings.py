@@ -26,6 +26,11 @@ class Spec:
     usual: float = 0
     """For a guard that 0 turns off, the strength that the lab turns it on with."""
 
+    @property
+    def title(self) -> str:
+        keeps_its_case = self.label in ("z-loss", "β₂") or not self.label.islower()
+        return self.label if keeps_its_case else self.label.capitalize()
+
 
 def _setting(default: Value, *args: Any, **kwargs: Any) -> Any:
     return field(default=default, metadata={"spec": Spec(*args, **kwargs)})
@@ -41,7 +46,7 @@ class Settings:
     optimizer: str = _setting(
         "adamw", "optimiser", "how a gradient becomes an update", choices=("adamw", "momentum")
     )
-    lr: float = _setting(0.01, "learning rate", "the peak learning rate", 1e-6, 100)
+    lr: float = _setting(0.01, "learning rate", "the size of a step, at its peak", 1e-6, 100)
     schedule: str = _setting(
         "cosine", "schedule", "warm up then decay, or hold", choices=("cosine", "constant")
     )
@@ -61,17 +66,21 @@ class Settings:
     weight_decay: float = _setting(
         0.01, "weight decay", "shrinks the matrices", 0, 10, only_with=_ADAMW
     )
-    clip: float = _setting(1.0, "clipping", "the largest gradient norm; 0 is off", 0, 1e6, usual=1)
-    skip: bool = _setting(False, "skipping", "drop a step with 4× the usual gradient")
-    qk_norm: bool = _setting(False, "QK-norm", "normalise queries and keys")
-    z_loss: float = _setting(0.0, "z-loss", "pulls log Z to zero; 0 is off", 0, 10, usual=1e-3)
+    clip: float = _setting(
+        1.0, "clipping", "shortens a gradient longer than this; 0 is off", 0, 1e6, usual=1
+    )
+    skip: bool = _setting(False, "skipping", "drops a step with 4× the usual gradient")
+    qk_norm: bool = _setting(False, "QK-norm", "stops attention scores growing with the weights")
+    z_loss: float = _setting(
+        0.0, "z-loss", "stops the output logits drifting; 0 is off", 0, 10, usual=1e-3
+    )
     soft_cap: float = _setting(
         0.0, "soft-cap", "a smooth limit on scores; 0 is off", 0, 1e6, usual=30
     )
     qk_clip: float = _setting(
-        0.0, "QK-Clip", "shrink heads scoring above this; 0 is off", 0, 1e6, usual=30
+        0.0, "QK-Clip", "shrinks heads scoring above this; 0 is off", 0, 1e6, usual=30
     )
-    zclip: bool = _setting(False, "ZClip", "clip at a limit that follows recent gradients")
+    zclip: bool = _setting(False, "ZClip", "clips at a limit that follows recent gradients")
 
     def __post_init__(self) -> None:
         for name in SPECS:
@@ -97,21 +106,24 @@ def checked(name: str, value: object) -> Value:
     if not isinstance(name, str) or name not in SPECS:
         raise InputError(f"There is no setting called {name!r:.40}.")
     spec, kind = SPECS[name], KINDS[name]
-    if kind is str:
-        if isinstance(value, str) and value in spec.choices:
-            return value
-        raise InputError(f"{name} must be {' or '.join(spec.choices)}, not {value!r:.40}.")
-    if kind is bool:
-        if isinstance(value, bool):
-            return value
-        raise InputError(f"{name} must be true or false, not {value!r:.40}.")
     if kind is int:
         return whole_number(name, value, int(spec.low), int(spec.high))
-    if _is_number(value) and spec.low <= value <= spec.high:
+    if kind is str and isinstance(value, str) and value in spec.choices:
+        return value
+    if kind is bool and isinstance(value, bool):
+        return value
+    if kind is float and _is_number(value) and spec.low <= value <= spec.high:
         return float(value)
-    raise InputError(
-        f"{name} must be a number from {spec.low:,.7g} to {spec.high:,.7g}, not {value!r:.40}."
-    )
+    raise InputError(f"{name} must be {allowed(name)}, not {value!r:.40}.")
+
+
+def allowed(name: str) -> str:
+    """In words, the values that a setting takes."""
+    spec, kind = SPECS[name], KINDS[name]
+    if kind in (bool, str):
+        return " or ".join(spec.choices or ("true", "false"))
+    low, high = (f"{end:,.6f}".rstrip("0").rstrip(".") for end in (spec.low, spec.high))
+    return f"a {'whole ' * (kind is int)}number from {low} to {high}"
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -14,7 +14,7 @@ from stability.training import saved
 from stability.training.corpus import Corpus, alice
 from stability.training.plan import BadBatch, Drop, Plan, first_difference
 from stability.training.saved import Experiment
-from stability.training.settings import KINDS, SPECS, Value, checked
+from stability.training.settings import KINDS, SPECS, Value, allowed, checked
 from stability.training.trouble import safe_step
 from stability.widgets.lab import view
 from stability.widgets.lab.bench import Bench
@@ -27,6 +27,7 @@ Fetch = Callable[[Iterable[Path]], Awaitable[None]]
 
 PROMPT_WORK_SECONDS = 0.08
 SAMPLE_EVERY_SECONDS = 2
+UNDO = "The browser's Back button undoes this."
 
 
 class Lab:
@@ -65,6 +66,7 @@ class Lab:
             "preset": next((name for name, each in PRESETS.items() if each.plan == plan), ""),
             "clock": [bench.step, plan.steps],
             "running": bench.running,
+            "over": bench.at_end,
             "busy": bench.busy or hurried,
             "link": saved.to_link(bench.experiment()),
         }
@@ -77,7 +79,8 @@ class Lab:
 
     async def do_run(self, _: None) -> None:
         if self.bench.at_end:
-            self.bench.seek(0)
+            timeline = self.bench.timeline
+            self.bench.seek(0 if timeline.diverged_at is None else safe_step(timeline))
         self.bench.running = not self.bench.at_end
 
     async def do_pause(self, _: None) -> None:
@@ -91,8 +94,9 @@ class Lab:
         self.bench.running = False
         self.bench.seek(round(float(step)))
 
-    async def do_reset(self, _: None) -> None:
+    async def do_reset(self, _: None) -> str:
         self.bench.reset()
+        return f"Branch {self.bench.active} is back at step 0. {UNDO}"
 
     async def do_select(self, name: str) -> None:
         if name in self.bench.branches:
@@ -130,8 +134,13 @@ class Lab:
         kept = tuple(event for i, event in enumerate(plan.events) if i != int(place))
         self.bench.revise(replace(plan, events=kept))
 
-    async def do_preset(self, name: str) -> None:
+    async def do_preset(self, name: str) -> str:
+        count = len(self.bench.branches)
         await self._start(name, self.bench.corpus)
+        self.bench.running = True
+        own = self.bench.corpus.digest != alice().digest
+        notice = "Presets are tuned for Alice; on your text this one may go another way. " * own
+        return notice + f"That replaced your {count} branches. {UNDO}" * (count > 1)
 
     async def do_challenge(self, choice: list[str]) -> None:
         name, prediction = choice
@@ -163,6 +172,8 @@ class Lab:
         else:
             plan = waiting.branches[waiting.active].plan if waiting else self.bench.timeline.plan
             await self._install(Experiment({"A": saved.Branch(plan)}), corpus)
+            self.bench.running = True
+            notice += " Training with the selected branch's settings." * (not waiting)
             notice += " This is not the link's text, so its run starts afresh." * bool(waiting)
         return {"notice": notice, "digest": corpus.digest}
 
@@ -235,4 +246,8 @@ def _setting(control: str, text: str) -> tuple[str, Value]:
         return name, SPECS[name].usual if text else 0.0
     if KINDS[name] is bool:
         return name, bool(text)
-    return name, checked(name, text if KINDS[name] is str else _number(text))
+    try:
+        return name, checked(name, text if KINDS[name] is str else _number(text))
+    except InputError:
+        label = SPECS[name].title
+        raise InputError(f"{label} must be {allowed(name)}, not {text[:20] or 'empty'}.") from None

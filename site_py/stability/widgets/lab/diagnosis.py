@@ -21,8 +21,10 @@ def diagnose(timeline: Timeline, step: int, probe: Probe) -> Html:
     if not step:
         return _say(0, "the model knows nothing yet. Press Run, or change a setting first.")
     recent = [each for each in outliers(timeline) if step - RECENT <= each.step <= step]
-    if recent:
-        fed = [each for each in recent if each.step in timeline.plan.bad_steps]
+    fed = [each for each in recent if each.step in timeline.plan.bad_steps]
+    # A collapsed run throws off stray large gradients, which are not its real trouble.
+    stray = probe.max_score > LARGE_SCORE and not _has_climbed(timeline, step, probe)
+    if fed or (recent and not stray):
         outlier = fed[-1] if fed else recent[0]
         return _say(outlier.step, _outlier(timeline, outlier, step, probe))
     return _say(step, _steady(timeline, step, probe))
@@ -35,6 +37,15 @@ def _say(step: int, words: str) -> Html:
 def _loss_at(timeline: Timeline, step: int) -> float:
     """The last validation loss measured by `step`."""
     return timeline.probes[max(probed for probed in timeline.probes if probed <= step)].val_loss
+
+
+def _best_loss(timeline: Timeline, step: int) -> float:
+    steps, losses = timeline.curve("val_loss")
+    return float(np.nanmin(losses[steps <= step]))
+
+
+def _has_climbed(timeline: Timeline, step: int, probe: Probe) -> bool:
+    return not probe.val_loss <= _best_loss(timeline, step) + SPIKE
 
 
 def _divergence(timeline: Timeline) -> str:
@@ -65,9 +76,7 @@ def _outlier(timeline: Timeline, outlier: Outlier, step: int, probe: Probe) -> s
     if step == outlier.step:
         outcome = "Press Step to see what that did."
     elif probe.val_loss <= before + SPIKE:
-        outcome = (
-            f"The loss was {figure(before)} and is now {figure(probe.val_loss)}: no harm done."
-        )
+        outcome = f"The loss was {figure(before)} then, and is {figure(probe.val_loss)} now."
     else:
         outcome = (
             f"The loss has gone from {figure(before)} to {figure(probe.val_loss)}. "
@@ -77,10 +86,9 @@ def _outlier(timeline: Timeline, outlier: Outlier, step: int, probe: Probe) -> s
 
 
 def _steady(timeline: Timeline, step: int, probe: Probe) -> str:
-    steps, losses = timeline.curve("val_loss")
-    best, loss = float(np.nanmin(losses[steps <= step])), figure(probe.val_loss)
-    if not probe.val_loss <= best + SPIKE:
-        return f"the loss has climbed from {figure(best)} to {loss}. Go back, and lower the rate."
+    best, loss = figure(_best_loss(timeline, step)), figure(probe.val_loss)
+    if _has_climbed(timeline, step, probe):
+        return f"the loss has climbed from {best} to {loss}. Go back, and lower the rate."
     if probe.max_score > LARGE_SCORE:
         state = "has collapsed" if probe.max_score > COLLAPSED_SCORE else "is saturating"
         normed = timeline.plan.settings_at(step).qk_norm

@@ -32,20 +32,34 @@ def event(happening: Event, plan: Plan) -> str:
             return f"bad batch “{visible(text[:12])}{'…' * (len(text) > 12)}” {when}"
 
 
+def branch(name: str, plans: dict[str, Plan]) -> str:
+    """The first branch is described in full, and the others by how they differ from it."""
+    first, plan = next(iter(plans)), plans[name]
+    if name == first:
+        return summary(plan)
+    twin = next(other for other in plans if plans[other] == plan)
+    if twin != name:
+        return f"A copy of {twin}, with nothing changed"
+    return f"As {first}, but {difference(plan, plans[first])}"
+
+
 def summary(plan: Plan) -> str:
-    """The first branch, which the others are compared with."""
-    always = [setting(name, getattr(plan.settings, name)) for name in ("optimizer", "lr")]
+    parts = [setting(name, getattr(plan.settings, name)) for name in ("optimizer", "lr")]
     plain = Settings(optimizer=plan.settings.optimizer, lr=plan.settings.lr)
-    return ", ".join(always + _changed_settings(plan.settings, plain))
+    changes = [event(e, plan) for e in plan.events if isinstance(e, Change)]
+    return ", ".join(parts + _changed_settings(plan.settings, plain) + _shortened(changes))
+
+
+def _shortened(parts: list[str]) -> list[str]:
+    hidden = len(parts) - SHOWN_DIFFERENCES
+    return parts if hidden < 2 else [*parts[:SHOWN_DIFFERENCES], f"{hidden} more changes"]
 
 
 def difference(plan: Plan, reference: Plan) -> str:
     parts = _changed_settings(plan.settings, reference.settings)
     parts += [event(e, plan) for e in plan.events if e not in reference.events]
     parts += [f"without {event(e, reference)}" for e in reference.events if e not in plan.events]
-    if len(parts) > SHOWN_DIFFERENCES + 1:
-        parts[SHOWN_DIFFERENCES:] = [f"{len(parts) - SHOWN_DIFFERENCES} more changes"]
-    return ", ".join(parts) or "nothing changed"
+    return ", ".join(_shortened(parts)) or "its events in another order"
 
 
 def _changed_settings(settings: Settings, reference: Settings) -> list[str]:

@@ -47,6 +47,11 @@ def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
         values[name] = logs[name][: bench.step + 1][-1] if len(logs[name]) else None
     for name, value in values.items():
         shown[name] = Readout(np.nan, "–") if value is None else Readout(value, precise(value))
+    if values["update_norm"] == 0:
+        shown["update_norm"] = Readout(0, "not applied")
+    shown["glance"] = f"Loss {figure(probe.val_loss)} · largest score {figure(probe.max_score)}"
+    if bench.step == bench.timeline.diverged_at:
+        shown["glance"] = "Diverged"
     shown["caption"] = diagnose(bench.timeline, bench.step, probe)
     with np.errstate(all="ignore"):
         shown["heads"] = _heads(run, f"branch-{bench.active}")
@@ -87,15 +92,11 @@ def _remove(command: str, value: object, what: str) -> Html:
 
 
 def _branches(bench: Bench) -> Html:
-    first_name, first = next(iter(bench.branches.items()))
+    plans = {name: branch.timeline.plan for name, branch in bench.branches.items()}
     rows = []
     for name, branch in bench.branches.items():
         timeline = branch.timeline
-        label = (
-            labels.summary(timeline.plan)
-            if branch is first
-            else f"As {first_name}, but {labels.difference(timeline.plan, first.timeline.plan)}"
-        )
+        label = labels.branch(name, plans)
         fate = ""
         if timeline.diverged_at is not None:
             fate = f"diverged at step {timeline.diverged_at:,}"
