@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from stability.model import parameters as tiny
 from stability.training.settings import Settings
 
+ADDRESSES_DIGEST = "0f3c601f379e831fec0a48992c521bafcabb3e8c8fb76901a540332cfa89208f"
+"""The SHA-256 of the default text, as prepared."""
+
 Z_LOSS = 1e-4
 VARIANTS = {"baseline": "Baseline", "qk-norm": "QK-norm", "z-loss": "z-loss"}
 

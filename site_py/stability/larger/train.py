@@ -27,7 +27,7 @@ def train(size: Size, job: Job, text: bytes, on_step: Callable[[], object]) -> R
         part.unfold(0, size.shape.context + 1, 1) for part in (ids[:split], ids[split:])
     )
     spread = torch.linspace(0, len(held_out) - 1, VALIDATION_BATCHES * size.batch).long()
-    validation = held_out[spread].to(device, torch.long).split(size.batch)
+    validation = torch.split(held_out[spread].to(device, torch.long), size.batch)
 
     torch.manual_seed(job.seed)
     model = Decoder(size.shape, settings.guards).to(device)

@@ -1,0 +1,28 @@
+"""The recorded runs of the PyTorch replication."""
+
+from functools import cache
+
+import numpy as np
+
+from stability.experiments.summaries import Spread
+from stability.larger import results
+from stability.larger.results import Result
+from stability.larger.sizes import ADDRESSES_DIGEST, SIZES
+from stability.paths import ANIMATIONS
+
+
+@cache
+def recorded(size: str) -> list[Result]:
+    """The whole grid at this size, or nothing if it has not been run to its end."""
+    folder = results.folder_for(SIZES[size], ADDRESSES_DIGEST, ANIMATIONS / "larger")
+    found = results.load(SIZES[size], folder)
+    return found if len(found) == len(SIZES[size].jobs()) else []
+
+
+def runs(size: str, variant: str, rate: float) -> list[Result]:
+    """One for each seed."""
+    return [r for r in recorded(size) if (r.job.variant, r.job.lr) == (variant, rate)]
+
+
+def final(size: str, variant: str, rate: float, measure: str = "val_loss") -> Spread:
+    return Spread(np.array([getattr(r.logs[-1], measure) for r in runs(size, variant, rate)]))

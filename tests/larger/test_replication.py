@@ -1,0 +1,101 @@
+import json
+import math
+from dataclasses import replace
+
+import nbformat
+import pytest
+import torch
+from nbclient import NotebookClient
+
+from stability.cli import main
+from stability.errors import InputError
+from stability.larger import texts, train
+from stability.larger.grid import replicate
+from stability.larger.model import Decoder
+from stability.larger.sizes import SIZES, Job
+from stability.larger.twin import twin
+from stability.model.attention import Guards
+from stability.paths import PROJECT
+from stability.site.pages import colab
+from stability.training.corpus import alice
+from stability.training.plan import Plan
+from stability.training.settings import Settings
+from stability.training.timeline import Timeline
+
+NOTEBOOK = "notebooks/08_attention_logit_growth.ipynb"
+TEXT = alice().text.encode()
+
+
+@pytest.mark.parametrize("qk_norm", [False, True])
+def test_at_the_tiny_size_the_probes_match_numpys(qk_norm):
+    run = Timeline(Plan(Settings(lr=0.1, qk_norm=qk_norm))).train(40).run
+    batches = torch.tensor(alice().probe_windows()).split(16)
+    measured = train.probe(twin(run.parameters(), run.guards), batches, 40)
+    assert measured[1:] == pytest.approx(run.probe(), rel=1e-5)
+
+
+def test_the_full_size_is_the_originals():
+    with torch.device("meta"):
+        model = Decoder(SIZES["full"].shape, Guards())
+    assert sum(p.numel() for p in model.parameters()) == pytest.approx(20e6, rel=0.05)
+    assert len(SIZES["full"].jobs()) == 24
+
+
+def test_training_in_bfloat16_follows_float32(monkeypatch):
+    """The GPU's arithmetic, on the CPU."""
+    size, job = SIZES["smoke"], Job("qk-norm", 0.01, 1)
+    exact = train.train(size, job, TEXT, lambda: None)
+    autocast = torch.autocast
+    monkeypatch.setattr(torch, "autocast", lambda kind, dtype, enabled: autocast(kind, dtype))
+    rough = train.train(size, job, TEXT, lambda: None)
+    assert rough.logs[-1] != exact.logs[-1]
+    assert rough.logs[-1].val_loss == pytest.approx(exact.logs[-1].val_loss, abs=0.05)
+    assert exact.logs[-1].val_loss < exact.logs[0].val_loss - 2
+
+
+def test_a_diverged_run_keeps_its_finite_logs(monkeypatch):
+    monkeypatch.setattr(train, "learning_rate", lambda settings, step: 1e9 * (step > 12))
+    result = train.train(SIZES["smoke"], Job("baseline", 0.1, 1), TEXT, lambda: None)
+    assert 12 < result.diverged_at < 20
+    assert [log.step for log in result.logs] == [0, 10]
+    assert all(math.isfinite(sum(log)) for log in result.logs)
+
+
+def test_an_interrupted_grid_resumes(tmp_path):
+    size = replace(SIZES["smoke"], rates=(0.01,))
+    whole = replicate(size, tmp_path, TEXT)
+    lost, *kept = sorted(tmp_path.glob("*/*.json"))
+    lost.unlink()
+    written = [path.stat().st_mtime_ns for path in kept]
+    windows_copy = TEXT.decode().replace("\n", "\r\n").encode("utf-8-sig")
+    assert replicate(size, tmp_path, windows_copy) == whole
+    assert [path.stat().st_mtime_ns for path in kept] == written
+    lost.write_text("{")
+    with pytest.raises(InputError, match=f"{lost.name} is damaged"):
+        replicate(size, tmp_path, TEXT)
+
+
+def test_bad_input_is_named(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    (tmp_path / "short.txt").write_text("hello")
+    assert main(["replicate", "smoke", "--text", str(tmp_path / "short.txt")]) == 2
+    assert main(["replicate", "full"]) == 2
+    too_short, no_gpu = capsys.readouterr().err.splitlines()
+    assert "too short" in too_short
+    assert "needs a CUDA GPU" in no_gpu
+
+
+def test_the_notebook_runs_at_the_smoke_size(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    notebook = nbformat.read(PROJECT / NOTEBOOK, as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
+    assert len(list(tmp_path.glob("runs/smoke-*/*.json"))) == len(SIZES["smoke"].jobs())
+    assert "Largest score" in json.dumps(notebook.cells[-1].outputs)
+    assert len(texts.addresses()) == pytest.approx(10.8e6, rel=0.01)
+
+
+def test_the_colab_link_comes_from_the_repository_address():
+    expected = f"https://colab.research.google.com/github/someone/fork/blob/main/{NOTEBOOK}"
+    assert colab("https://github.com/someone/fork") == colab("https://github.com/someone/fork.git/")
+    assert colab("https://github.com/someone/fork") == expected
+    assert colab(None) is None
