@@ -1,0 +1,114 @@
+"""The slides, the bare widgets, and the comments."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from stability.paths import PROJECT
+from tests.browser.hosting import serve
+from tests.browser.using import control, drawn, readout, save_data, widget
+
+STICKING_OUT = """slide => {
+    const page = slide.parentElement.getBoundingClientRect();
+    return [...slide.querySelectorAll("*:not(svg *, .katex *)")].filter(element => {
+        const box = element.getBoundingClientRect();
+        const scrolls = element.matches(".scroller, div.maths")
+            && element.scrollWidth > element.clientWidth + 1;
+        return scrolls || box.width && (box.left < 0 || box.top < 0
+            || box.right > Math.min(innerWidth, page.right) + 1
+            || box.bottom > Math.min(innerHeight, page.bottom) + 1);
+    }).map(element => element.outerHTML.slice(0, 60));
+}"""
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1024, 768)], ids=str)
+def test_every_slide_fits_and_has_notes_and_an_address(visit, size):
+    page = visit("slides/", before=save_data, viewport={"width": size[0], "height": size[1]})
+    expect(page.locator(".reveal.ready")).to_be_visible()
+    slides = page.locator(".slides > section").all()
+    assert len(slides) == 10
+    for slide in slides:
+        expect(slide).to_have_class(re.compile("present"))
+        if slide != slides[0]:
+            expect(page).to_have_url(re.compile(f"#/{slide.get_attribute('id')}$"))
+        expect(slide.locator(".notes")).not_to_be_empty()
+        assert slide.evaluate(STICKING_OUT) == []
+        page.keyboard.press("ArrowRight")
+
+
+def test_arrow_keys_move_a_focused_slider_and_not_the_deck(visit):
+    page = visit("slides/#/large-scores-stop-the-gradient")
+    root = widget(page, "softmax", "live")
+    control(root, "scale").press("ArrowRight")
+    expect(readout(root, "times")).to_have_text("× 1.05")
+    expect(root).to_be_visible()
+    page.locator(".present h2").click()
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+    expect(drawn(widget(page, "spike"), "loss")).to_contain_text("diverged")
+    with page.expect_popup() as notes:
+        page.keyboard.press("s")
+    expect(notes.value.locator(".speaker-controls-notes")).to_contain_text("let the room pick")
+
+
+def test_the_deck_prints_a_page_a_slide(visit):
+    page = visit("slides/#/one-bad-batch", before=save_data)
+    expect(page.locator(".reveal.ready")).to_be_visible()
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 10
+
+
+def test_the_documented_snippet_embeds_a_live_widget(visit, address, browser, tmp_path):
+    snippet = visit("teaching/").locator("pre code").first.inner_text()
+    snippet = snippet.replace("https://YOUR-SITE/", address)
+    (tmp_path / "index.html").write_text(snippet.replace("softmax/", "softmax/?scheme=dark"))
+    with serve(tmp_path) as course, browser.new_page() as page:
+        page.goto(course)
+        frame = page.frame_locator("iframe")
+        control(widget(frame, "softmax", "live"), "scale").fill("1")
+        expect(readout(frame, "entropy")).to_have_text("0.904")
+        expect(frame.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
+        assert frame.locator("html").evaluate("html => html.scrollHeight <= innerHeight")
+
+
+def test_unconfigured_there_are_no_comments(site):
+    assert "giscus" not in (site / "index.html").read_text(encoding="utf-8")
+
+
+STAND_IN = {
+    "client.js": """
+        const script = document.currentScript, frame = document.createElement("iframe");
+        frame.src = new URL("thread.html?" + new URLSearchParams(script.dataset), script.src);
+        document.querySelector(".giscus").append(frame);""",
+    "thread.html": """<body><script>
+        document.body.textContent = location.search;
+        onmessage = event => document.body.textContent = event.data.giscus.setConfig.theme;
+        </script>""",
+}
+
+
+def test_comments_load_when_asked_and_follow_the_scheme(browser, tmp_path):
+    for name, content in STAND_IN.items():
+        (tmp_path / name).write_text(content)
+    with serve(tmp_path) as giscus:
+        comments = {"repo": "a/b", "repo_id": "R1", "category": "Q&A", "category_id": "C1"}
+        settings = f"extra: {json.dumps({'comments': comments | {'host': giscus}})}"
+        config = (PROJECT / "mkdocs.yml").read_text(encoding="utf-8") + settings
+        build = [sys.executable, "-m", "mkdocs", "build", "-q", "-f", "-", "-d", tmp_path / "site"]
+        subprocess.run(build, input=config.encode(), cwd=PROJECT, check=True)
+        with serve(tmp_path / "site") as address, browser.new_context() as context:
+            asked = []
+            context.on("request", lambda r: r.url.startswith(address) or asked.append(r.url))
+            page = context.new_page()
+            save_data(page)
+            page.goto(address, wait_until="networkidle")
+            assert asked == []
+            page.get_by_role("button", name="Show comments").click()
+            thread = page.frame_locator(".giscus iframe").locator("body")
+            expect(thread).to_contain_text(re.compile("repoId=R1&category=Q%26A.*theme=light"))
+            page.get_by_title("Switch to dark mode").click()
+            expect(thread).to_have_text("dark")
+            assert all(url.startswith(giscus) for url in asked)
