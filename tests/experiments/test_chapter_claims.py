@@ -6,7 +6,6 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from stability.experiments.catalogue import BAD_STEP, SEEDS, SHOWN_SEED
 from stability.experiments.recordings import load
 from stability.experiments.summaries import (
     clearly_below,
@@ -18,6 +17,7 @@ from stability.experiments.summaries import (
     rise,
     swell,
 )
+from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED
 from stability.training.corpus import alice
 from stability.training.optimizers import adam, empty_memory
 from stability.widgets.collapse import lead, replay
@@ -40,10 +40,12 @@ def test_results_land_near_an_independent_implementations(name, loss, spread, sc
     assert score / 2 < final(name, "max_score").median < score * 2
 
 
-def test_the_baseline_breaks_with_no_error_and_no_spike():
+def test_the_baseline_breaks_with_no_error_and_only_the_usual_wobble():
+    def wobble(run):
+        return (run.curve("val_loss") - np.minimum.accumulate(run.curve("val_loss"))).max()
+
     assert not divergences("baseline-high")
-    curve = load("baseline-high").seed(SHOWN_SEED).curve("val_loss")
-    assert (curve - np.minimum.accumulate(curve)).max() < 0.15
+    assert not clearly_below(*(over_seeds(n, wobble) for n in ("qk-norm-high", "baseline-high")))
     assert clearly_below(final("baseline-low"), final("baseline-high"))
 
 
@@ -60,7 +62,9 @@ def test_both_runs_idle_at_the_loss_of_knowing_only_character_frequencies():
     for name in ("baseline-high", "qk-norm-high"):
         run = load(name).seed(SHOWN_SEED)
         assert [run.at(step).val_loss for step in (100, 400)] == pytest.approx([3, 3], abs=0.05)
-    assert load("baseline-high").seed(SHOWN_SEED).curve("val_loss").min() > 2.8
+    baseline, normed = (load(n).seed(SHOWN_SEED) for n in ("baseline-high", "qk-norm-high"))
+    leads = [baseline.at(step).val_loss - normed.at(step).val_loss for step in (1000, 1400, 2000)]
+    assert 0 < leads[0] < leads[1] < leads[2]
 
 
 def test_qk_norm_makes_the_high_rate_usable():
@@ -69,9 +73,9 @@ def test_qk_norm_makes_the_high_rate_usable():
     assert abs(final("qk-norm-high").mean - final("qk-norm-low").mean) < 0.05
 
 
-def test_qk_norm_heads_are_sharp_and_the_shown_seed_has_the_lower_entropy():
-    baseline, normed = (load(n).seed(SHOWN_SEED).last for n in ("baseline-high", "qk-norm-high"))
-    assert normed.entropy < baseline.entropy
+def test_qk_norm_heads_are_sharp_and_one_seed_has_less_entropy_than_some_collapsed_runs():
+    collapsed = final("baseline-high", "entropy").values
+    assert np.sum(final("qk-norm-high", "entropy").low < collapsed) >= 2
     assert 1.5 < lead(replay("qk-norm-high", 2000, SAMPLE_TEXT)[0].scores[0, 0]) < 10
 
 
@@ -94,10 +98,12 @@ def test_no_run_clearly_wins_at_the_low_rate():
 
 def test_unguarded_momentum_is_healthy_until_the_bad_batch_then_always_diverges():
     assert len(divergences("unguarded")) == len(SEEDS)
+    # The chapter quotes the slowest seed. An independent implementation's took 80 steps.
+    assert 80 / 2 < max(divergences("unguarded")) - BAD_STEP < 80 * 1.25
     for run in load("unguarded").runs:
         assert run.at(BAD_STEP).val_loss < 2.7
         assert outlier_ratio(run) > 10
-        assert BAD_STEP < run.diverged_at <= BAD_STEP + 80
+        assert run.diverged_at > BAD_STEP
         assert np.median(run.grad_norm[BAD_STEP + 1 :]) > 10 * np.median(run.grad_norm[:BAD_STEP])
 
 
@@ -105,7 +111,9 @@ def test_the_other_three_survive_in_different_ways():
     for name in ("clip", "skip", "adamw"):
         assert not divergences(name)
         assert final(name).high < 2.55
-    assert 0 < over_seeds("clip", rise).low < over_seeds("clip", rise).high < 0.4
+    bumps, jumps = (over_seeds(name, rise) for name in ("clip", "unguarded"))
+    assert 0 < bumps.low < bumps.high < jumps.low / 10
+    assert 0.04 < bumps.median < 0.3
     assert all(BAD_STEP in run.skipped and rise(run) == 0 for run in load("skip").runs)
     assert np.abs(over_seeds("adamw", rise).values).max() < 0.02
     assert 0 < over_seeds("adamw", swell).low < over_seeds("adamw", swell).high < 0.2

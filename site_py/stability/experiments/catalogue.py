@@ -1,46 +1,16 @@
-"""The named experiments. Each is a few variants of a run, recorded for every seed."""
+"""The named experiments: the chapter's two, and those of `evidence.py`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from stability.experiments import evidence
+from stability.experiments.variant import BAD_STEP, PLAYER_STEPS, Variant
 from stability.training.plan import BadBatch, Plan
 from stability.training.settings import Settings
-
-SEEDS = range(1, 11)
-SHOWN_SEED = SEEDS[0]
 
 LOW_RATE = Settings().lr
 HIGH_RATE = 0.1
 Z_LOSS = 1e-3
-BAD_STEP = 1000
 EVERY_STEP = range(BAD_STEP - 20, BAD_STEP + 101)
-
-# Denser early, where the collapse happens.
-PLAYER_STEPS = (
-    *range(0, 30, 5),
-    *range(30, 100, 10),
-    *range(100, 200, 20),
-    *range(200, 400, 40),
-    *range(400, 1000, 100),
-    *range(1000, 2001, 200),
-)
-
-
-@dataclass(frozen=True)
-class Variant:
-    """`name` also names the run's colour, `--run-NAME`, in the style sheet."""
-
-    experiment: str
-    name: str
-    label: str
-    plan: Plan
-    probe_steps: tuple[int, ...]
-    anchor_step: int
-    """The shown seed's whole state is saved here, so that a test can resume from it."""
-    weight_steps: tuple[int, ...] = ()
-    """The shown seed's weights are saved at these steps, for the player."""
-
-    def plan_for(self, seed: int) -> Plan:
-        return replace(self.plan, settings=replace(self.plan.settings, seed=seed))
 
 
 def _attention(name: str, label: str, settings: Settings, played: bool = False) -> Variant:
@@ -73,5 +43,5 @@ BAD_BATCH = (
     _bad_batch("adamw", "AdamW, no guard", Settings(clip=0)),
 )
 
-EXPERIMENTS = {"attention": ATTENTION, "bad-batch": BAD_BATCH}
+EXPERIMENTS = {"attention": ATTENTION, "bad-batch": BAD_BATCH, **evidence.EXPERIMENTS}
 VARIANTS = {variant.name: variant for variants in EXPERIMENTS.values() for variant in variants}

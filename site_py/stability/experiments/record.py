@@ -1,5 +1,7 @@
-"""`stability record`: run the experiments and write their recordings."""
+"""`stability record`: run the experiments whose recordings are out of date, and write them."""
 
+import ast
+import hashlib
 import json
 import os
 import platform
@@ -7,38 +9,47 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 from tqdm import tqdm
 
-from stability.experiments.catalogue import SEEDS, SHOWN_SEED, Variant
+from stability.experiments.measure import Arrays, measure
 from stability.experiments.presets import PRESETS, preset_path
 from stability.experiments.recordings import checkpoints_path, curves_path
-from stability.paths import ANIMATIONS
-from stability.training.checkpoint import state_to_arrays
+from stability.experiments.variant import SEEDS, Variant
+from stability.paths import ANIMATIONS, PACKAGE
 from stability.training.corpus import alice
-from stability.training.timeline import Timeline
 
-Arrays = dict[str, Any]
+# The code that decides a recording's numbers.
+_MODEL = ("arrays", "attention", "decoder", "layers", "loss", "parameters", "probes", "random")
+_TRAINING = ("guards", "optimizers", "plan", "run", "schedules", "step", "timeline")
+_SOURCES = (
+    *(f"model/{n}" for n in _MODEL),
+    *(f"training/{n}" for n in _TRAINING),
+    "training/corpus",
+)
+_STUDY_SOURCES = ("experiments/studies", "training/trouble")
 
 _MEASURE_PRESET = """
 import json, numpy
-from dataclasses import asdict
-from stability.experiments.presets import PRESETS, measure
+from stability.experiments.presets import measure
 versions = dict(python=sys.version, numpy=numpy.__version__, machine=sys.platform)
-about = json.dumps(dict(plan=asdict(PRESETS[{name!r}].plan), versions=versions))
-numpy.savez("preset.npz", about=about, **measure({name!r}))
+numpy.savez("preset.npz", versions=json.dumps(versions), **measure({name!r}))
 """
 
 
-def record(variants: Iterable[Variant], root: Path = ANIMATIONS) -> None:
-    """Record in parallel. A variant's files are replaced only once all its seeds are done."""
-    variants = list(variants)
-    jobs = [(variant, seed) for variant in variants for seed in SEEDS]
+def record(variants: Iterable[Variant], root: Path = ANIMATIONS, force: bool = False) -> int:
+    """How many variants were redone. Each one's files are replaced once all its seeds are done."""
+    stale = [variant for variant in variants if force or not _is_current(variant, root)]
+    if not stale:
+        return 0
+    jobs = [(variant, seed) for variant in stale for seed in SEEDS]
     # The matrices are too small to share out, and idle BLAS threads would slow the other runs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     ignore_interrupts = (signal.SIGINT, signal.SIG_IGN)
@@ -46,31 +57,38 @@ def record(variants: Iterable[Variant], root: Path = ANIMATIONS) -> None:
         get_context("spawn").Pool(initializer=signal.signal, initargs=ignore_interrupts) as pool,
         tqdm(total=len(jobs), unit="run", disable=None) as progress,
     ):
-        results = pool.imap(_measure, jobs)
-        for variant in variants:
+        results = pool.imap(measure, jobs)
+        for variant in stale:
             progress.set_description(variant.name)
-            curves: Arrays = {"about": json.dumps(recipe(variant) | _versions())}
+            curves: Arrays = {"about": json.dumps(_provenance(variant) | _versions())}
             checkpoints: Arrays = {}
             for seed in SEEDS:
                 measured, saved = next(results)
                 curves |= {f"{seed}/{name}": values for name, values in measured.items()}
                 checkpoints |= saved
                 progress.update()
-            save(checkpoints_path(variant, root), checkpoints)
+            if checkpoints:
+                save(checkpoints_path(variant, root), checkpoints)
             save(curves_path(variant, root), curves)
+    return len(stale)
 
 
-def record_presets(run_in_pyodide: Callable[[str, Path], None], root: Path = ANIMATIONS) -> None:
-    for name in tqdm(PRESETS, desc="presets", unit="run", disable=None):
+def record_presets(run_in_pyodide: Callable[[str, Path], None], force: bool = False) -> int:
+    code = _fingerprint(*_SOURCES, "experiments/presets", "training/trouble")
+    recipes = {name: {"plan": asdict(each.plan), "code": code} for name, each in PRESETS.items()}
+    stale = [name for name in PRESETS if force or not _made_by(preset_path(name), recipes[name])]
+    for name in tqdm(stale, desc="presets", unit="run", disable=None if stale else True):
         with tempfile.TemporaryDirectory() as folder:
             run_in_pyodide(_MEASURE_PRESET.format(name=name), Path(folder))
             with np.load(Path(folder) / "preset.npz") as measured:
-                save(preset_path(name, root), dict(measured))
+                save(preset_path(name), {**measured, "about": json.dumps(recipes[name])})
+    return len(stale)
 
 
 def recipe(variant: Variant) -> dict[str, Any]:
     """Everything, the code apart, that decides a recording."""
-    return {"variant": asdict(variant), "seeds": list(SEEDS), "corpus": alice().digest}
+    described = {name: value for name, value in asdict(variant).items() if name != "label"}
+    return {"variant": described, "seeds": list(SEEDS), "corpus": alice().digest}
 
 
 def save(path: Path, arrays: Mapping[str, Any]) -> None:
@@ -85,6 +103,42 @@ def save(path: Path, arrays: Mapping[str, Any]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def _is_current(variant: Variant, root: Path) -> bool:
+    has_checkpoints = variant.weight_steps or variant.anchor_step is not None
+    if has_checkpoints and not checkpoints_path(variant, root).exists():
+        return False
+    return _made_by(curves_path(variant, root), _provenance(variant))
+
+
+def _made_by(path: Path, provenance: dict[str, Any]) -> bool:
+    try:
+        with np.load(path) as archive:
+            about = json.loads(archive["about"].item())
+    except (OSError, EOFError, ValueError, KeyError, BadZipFile):
+        return False
+    return bool(json.loads(json.dumps(provenance)).items() <= about.items())
+
+
+def _provenance(variant: Variant) -> dict[str, Any]:
+    sources = (*_SOURCES, "experiments/measure", *(_STUDY_SOURCES if variant.study else ()))
+    return recipe(variant) | {"code": _fingerprint(*sources)}
+
+
+@cache
+def _fingerprint(*modules: str) -> str:
+    """A hash of the code's meaning, which comments, docstrings and layout do not change."""
+    words = []
+    for module in modules:
+        tree = ast.parse((PACKAGE / f"{module}.py").read_bytes())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value.value = None
+        for node in ast.walk(tree):
+            plain = [v for _, v in ast.iter_fields(node) if isinstance(v, str | int | float)]
+            words.append((type(node).__name__, plain))
+    return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
+
+
 def _versions() -> dict[str, Any]:
     return {
         "versions": {
@@ -94,35 +148,3 @@ def _versions() -> dict[str, Any]:
             "machine": f"{platform.system()} {platform.machine()}",
         }
     }
-
-
-def _measure(job: tuple[Variant, int]) -> tuple[Arrays, Arrays]:
-    """One run's curves and, for the shown seed, its checkpoints."""
-    variant, seed = job
-    timeline = Timeline(variant.plan_for(seed), probe_steps=set(variant.probe_steps))
-    run = timeline.run
-    states = {0: run.state}
-    while not run.finished:
-        timeline.advance()
-        if timeline.step == variant.anchor_step or timeline.step in variant.weight_steps:
-            states[timeline.step] = run.state
-    logs = timeline.logs()
-    curves = {
-        "train_loss": _compact(logs["train_loss"]),
-        "grad_norm": _compact(logs["grad_norm"]),
-        "skipped": np.array(timeline.skipped(), dtype=np.int32),
-        "probe_steps": np.array(list(timeline.probes), dtype=np.int32),
-        "probes": _compact(list(timeline.probes.values())),
-        "whole": np.array(run.probe(run.corpus.validation_windows())),
-        "diverged_at": np.array([] if run.diverged_at is None else [run.diverged_at], np.int32),
-    }
-    if seed != SHOWN_SEED:
-        return curves, {}
-    player = _compact([states[step].weights for step in variant.weight_steps])
-    return curves, {"player": player, **state_to_arrays(states[variant.anchor_step])}
-
-
-def _compact(values: Any) -> Any:
-    """float32 is plenty for anything that is only looked at."""
-    limit = np.finfo(np.float32).max
-    return np.clip(values, -limit, limit).astype(np.float32)

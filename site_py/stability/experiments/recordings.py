@@ -1,6 +1,6 @@
 """Reading what `stability record` wrote.
 
-Each variant has two NumPy archives in `animations/EXPERIMENT/`, with nothing pickled:
+Each variant has up to two NumPy archives in `animations/EXPERIMENT/`, with nothing pickled:
 `NAME.npz` holds every seed's curves, and `NAME.checkpoints.npz` the shown seed's checkpoints.
 """
 
@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from stability.experiments.catalogue import SEEDS, VARIANTS, Variant
+from stability.experiments.catalogue import VARIANTS
+from stability.experiments.variant import SEEDS, Variant
 from stability.model.arrays import Array, Ids
 from stability.model.parameters import Parameters
 from stability.model.probes import Probe
@@ -43,6 +44,7 @@ class SeedRecord:
     whole: Probe
     """The last weights, on the whole validation split."""
     diverged_at: int | None
+    study: dict[str, Array]
 
     def curve(self, measure: str) -> Array:
         return self.probes[:, Probe._fields.index(measure)]
@@ -87,6 +89,11 @@ def _seed_record(archive: Any, seed: int) -> SeedRecord:
         probes=measured("probes"),
         whole=Probe(*measured("whole").tolist()),
         diverged_at=next((int(step) for step in measured("diverged_at")), None),
+        study={
+            key.rpartition("/")[2]: archive[key]
+            for key in archive
+            if key.startswith(f"{seed}/study/")
+        },
     )
 
 

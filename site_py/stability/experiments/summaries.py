@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stability.experiments.catalogue import BAD_STEP
 from stability.experiments.recordings import SeedRecord, load
+from stability.experiments.variant import BAD_STEP
 from stability.model.arrays import Array
 from stability.training.guards import SKIP_WINDOW
 from stability.wording import figure

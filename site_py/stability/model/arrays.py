@@ -1,10 +1,11 @@
 """Array types, and the sums that every layer uses.
 
-The sums are written as products with a vector of ones: on rows as short as ours that is two to
+Row sums are written as products with a vector of ones: on rows as short as ours that is two to
 three times as fast as `ndarray.sum`, natively and in WebAssembly.
 """
 
 import math
+import sys
 from functools import cache
 
 import numpy as np
@@ -19,20 +20,47 @@ def _filled(n: int, value: float) -> Array:
     return np.full(n, value)
 
 
+def _weighted_row_sum(x: Array, weight: float) -> Array:
+    weights = _filled(x.shape[-1], weight)
+    # `dot` is the quicker call, but only on matrices.
+    sums: Array = x.dot(weights) if x.ndim == 2 else x @ weights
+    return sums[..., None]
+
+
 def row_sum(x: Array) -> Array:
     """(..., n) -> (..., 1)"""
-    return (x @ _filled(x.shape[-1], 1.0))[..., None]
+    return _weighted_row_sum(x, 1.0)
 
 
 def row_mean(x: Array) -> Array:
     """(..., n) -> (..., 1)"""
-    return (x @ _filled(x.shape[-1], 1 / x.shape[-1]))[..., None]
+    return _weighted_row_sum(x, 1 / x.shape[-1])
+
+
+def row_dot(x: Array, y: Array) -> Array:
+    """(..., n) and (..., n) -> (..., 1)"""
+    products: Array = np.vecdot(x, y)
+    return products[..., None]
+
+
+def row_max(x: Array) -> Array:
+    """(..., n) -> (..., 1). NumPy is quicker down long columns than along short rows."""
+    columns = x.reshape(-1, x.shape[-1]).T.copy()
+    return np.asarray(columns.max(axis=0)).reshape(*x.shape[:-1], 1)
 
 
 def sum_of_rows(x: Array) -> Array:
     """(..., n) -> (n,)"""
     rows = x.reshape(-1, x.shape[-1])
-    return _filled(len(rows), 1.0) @ rows
+    sums: Array = _filled(len(rows), 1.0).dot(rows)
+    return sums
+
+
+def summed_outer_products(x: Array, y: Array) -> Array:
+    """`x.T @ y`. WebAssembly NumPy has no BLAS, and there einsum takes half the time."""
+    if sys.platform == "emscripten":
+        return np.einsum("in,on->io", x.T.copy(), y.T.copy())
+    return x.T @ y
 
 
 def norm(vector: Array) -> float:

@@ -9,7 +9,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stability.model.arrays import Array, Ids, row_mean, row_sum, sum_of_rows
+from stability.model.arrays import (
+    Array,
+    Ids,
+    row_dot,
+    row_max,
+    row_mean,
+    row_sum,
+    sum_of_rows,
+    summed_outer_products,
+)
 from stability.model.parameters import Parameter
 
 Backward = Callable[[Array], Array]
@@ -33,8 +42,8 @@ def linear(x: Array, weight: Parameter) -> Layer:
     """(rows, in) -> (rows, out)"""
 
     def backward(dy: Array) -> Array:
-        weight.grad += x.T @ dy
-        return dy @ weight.value.T
+        weight.grad += summed_outer_products(x, dy)
+        return dy @ np.ascontiguousarray(weight.value.T)
 
     return x @ weight.value, backward
 
@@ -51,15 +60,16 @@ def add_bias(x: Array, bias: Parameter) -> Layer:
 
 def layer_norm(x: Array, gain: Parameter, shift: Parameter) -> Layer:
     """Give each row mean 0 and variance 1, then a learned gain and shift. (..., n) -> (..., n)"""
+    n = x.shape[-1]
     centred = x - row_mean(x)
-    scale = 1 / np.sqrt(row_mean(centred * centred) + NORM_EPSILON)
+    scale = 1 / np.sqrt(row_dot(centred, centred) / n + NORM_EPSILON)
     unit = centred * scale
 
     def backward(dy: Array) -> Array:
         gain.grad += sum_of_rows(dy * unit)
         shift.grad += sum_of_rows(dy)
         dunit = dy * gain.value
-        dx: Array = scale * (dunit - row_mean(dunit) - unit * row_mean(dunit * unit))
+        dx: Array = scale * (dunit - row_mean(dunit) - unit * (row_dot(dunit, unit) / n))
         return dx
 
     return unit * gain.value + shift.value, backward
@@ -83,11 +93,11 @@ def gelu(x: Array) -> Layer:
 
 def softmax(scores: Array) -> Layer:
     """Turn each row of scores into weights that sum to 1. (..., n) -> (..., n)"""
-    exps = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    exps = np.exp(scores - row_max(scores))
     weights: Array = exps / row_sum(exps)
 
     def backward(dweights: Array) -> Array:
-        return weights * (dweights - row_sum(weights * dweights))
+        return weights * (dweights - row_dot(weights, dweights))
 
     return weights, backward
 

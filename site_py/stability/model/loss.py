@@ -20,7 +20,7 @@ def predict(logits: Array) -> Prediction:
     peak = logits.max(axis=-1, keepdims=True)
     exps = np.exp(logits - peak)
     total = row_sum(exps)
-    return Prediction(logits, exps / total, peak + np.log(total))
+    return Prediction(logits, exps * (1 / total), peak + np.log(total))
 
 
 def cross_entropy(prediction: Prediction, targets: Ids) -> tuple[float, Array]:
@@ -28,7 +28,7 @@ def cross_entropy(prediction: Prediction, targets: Ids) -> tuple[float, Array]:
     logits, probabilities, log_z = prediction
     rows = len(targets)
     correct = np.arange(rows), targets
-    dlogits = probabilities / rows
+    dlogits = probabilities * (1 / rows)
     dlogits[correct] -= 1 / rows
     return float((log_z[:, 0] - logits[correct]).sum()) / rows, dlogits
 

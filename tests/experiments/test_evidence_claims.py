@@ -1,0 +1,175 @@
+"""What "Which guard, when" says about the runs, checked against the recordings."""
+
+from itertools import pairwise, permutations
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stability.experiments import findings, recordings
+from stability.experiments.catalogue import VARIANTS
+from stability.experiments.evidence import (
+    ARRIVALS,
+    BETAS,
+    GUARDS,
+    LIMIT,
+    MAPPED,
+    RATES,
+    map_run,
+    table_run,
+)
+from stability.experiments.findings import every_outcome, rescued, studied, survivors, sweep
+from stability.experiments.recordings import load
+from stability.experiments.summaries import clearly_below, divergences, final, over_seeds
+from stability.experiments.variant import BAD_STEP, SEEDS
+from stability.model.bfloat16 import to_bfloat16
+from stability.paths import ANIMATIONS
+from stability.training.guards import NormTrend, follow, zclip_limit
+from stability.training.plan import Drop
+from stability.training.run import Run
+from stability.widgets import arrival, beta2, drift, outlier
+from stability.widgets.collapse import replay
+from stability.widgets.heads import SAMPLE_TEXT
+
+ALL = len(SEEDS)
+ON_GRADIENT = ("clip", "skip", "zclip")
+ON_ATTENTION = ("qk-norm", "soft-cap", "qk-clip")
+
+
+def test_each_kind_of_guard_cures_its_own_kind_of_failure():
+    for guard in ON_GRADIENT:
+        assert (survivors(guard, "collapse"), survivors(guard, "bad-batch")) == (0, ALL)
+    for guard in ON_ATTENTION:
+        assert (survivors(guard, "collapse"), survivors(guard, "bad-batch")) == (ALL, 0)
+        assert survivors(guard, "spike") <= survivors("none", "spike")
+    assert [guard for guard in GUARDS if survivors(guard, "spike") == ALL] == ["clip"]
+
+
+def test_no_guard_clearly_costs_anything():
+    for guard in GUARDS.keys() - {"none"}:
+        plain, guarded = (final(table_run(each, "healthy")) for each in ("none", guard))
+        assert survivors(guard, "healthy") == ALL
+        assert not clearly_below(plain, guarded)
+        assert not clearly_below(guarded, plain)
+
+
+def test_adaptive_guards_stay_finite_in_a_slow_spike_yet_lose_most_runs():
+    for guard in ("skip", "zclip"):
+        assert not divergences(table_run(guard, "spike"))
+        assert survivors(guard, "spike") < ALL / 2
+    for run in load(table_run("skip", "spike")).runs:
+        if not findings.usable(run):
+            assert np.isin(np.arange(1900, 2000), run.skipped).mean() > 0.9
+
+
+def test_zclips_limit_follows_a_growing_gradient():
+    trend = NormTrend()
+    for norm in 1.01 ** np.arange(500):
+        allowed = min(norm, zclip_limit(trend, norm))
+        trend = follow(trend, allowed)
+    assert allowed > 100
+
+
+def test_the_map():
+    for guard in ON_ATTENTION:
+        assert all(sweep("none", r).mean - sweep(guard, r).mean < 0.1 for r in RATES if r <= 0.01)
+        assert sweep(guard, 1.0).mean > sweep(guard, 0.01).mean + 0.4
+        assert clearly_below(findings.sensitivity(guard), findings.sensitivity("none"))
+    assert [findings.best_rate(g) for g in ("none", "qk-norm", "qk-clip")] == [0.01, 0.03, 0.03]
+    for low, high in pairwise(rate for rate in RATES if rate >= 0.01):
+        assert sweep("none", low).mean < sweep("none", high).mean
+        scores = [final(map_run("none", rate), "max_score").median for rate in (low, high)]
+        assert scores[1] > 5 * scores[0]
+
+
+def test_sensitivity_cannot_tell_the_guards_apart_because_the_ends_dominate():
+    for first, second in permutations(ON_ATTENTION, 2):
+        assert not clearly_below(findings.sensitivity(first), findings.sensitivity(second))
+    for guard in MAPPED:
+        gaps = np.array([sweep(guard, rate).mean for rate in RATES])
+        gaps -= gaps.min()
+        assert gaps[0] + gaps[-1] > gaps.sum() / 2
+
+
+def test_a_soft_cap_saturates_and_unsaturating_it_recovers_the_loss():
+    assert 0.35 < findings.recovered("capped") < 0.65
+    assert final("capped", "max_score").high <= LIMIT
+    assert studied("capped", "largest").low > 1000
+    assert studied("capped", "flat").low > 0.95
+    assert final("capped", "entropy").low > final("baseline-low", "entropy").median
+    even = np.tril(np.ones((8, 8))) / np.arange(1, 9)[:, None]
+    weights = np.array([block.weights for block in replay("capped", 2000, SAMPLE_TEXT)])
+    assert (np.abs(weights - even).max(axis=-1)[..., 1:] < 0.01).mean() > 0.4
+    assert studied("capped-and-clipped", "flat").high < studied("capped", "flat").low
+    assert findings.recovered("capped-and-clipped") > 0.8
+
+
+@given(st.floats(-1e30, 1e30))
+def test_bfloat16_rounds_as_pytorchs_does(value):
+    expected = torch.tensor([value], dtype=torch.float32).bfloat16().item()
+    assert to_bfloat16(np.array([value])).item() == expected
+
+
+def test_a_shift_leaves_exact_softmax_alone_and_ruins_bfloat16s():
+    exact, _ = drift.shifted(np.array([0.0, 1e4]))
+    assert exact[1] == pytest.approx(exact[0], rel=1e-9)
+    harmless, far = drift.misplaced(np.array([-final("long", "log_z").high, 1000]))
+    assert harmless < 0.02 < 0.3 < far
+
+
+def test_z_loss_holds_log_z_at_no_cost_and_no_run_needs_it():
+    assert not divergences("long")
+    assert over_seeds("long", lambda run: np.abs(run.curve("log_z")).max()).high < 10
+    assert final("long-z-loss", "log_z").high < final("long", "log_z").low / 2
+    assert not clearly_below(final("long"), final("long-z-loss"))
+
+
+def test_momentums_step_grows_with_the_outlier_and_adams_meets_a_ceiling_then_stalls():
+    def peak(size, beta):
+        return np.abs(outlier.steps_taken(size, beta)).max()
+
+    assert peak(1e4, None) == pytest.approx(10 * peak(1e3, None), rel=0.01)
+    assert [peak(1e4, beta) for beta in BETAS[1:]] == pytest.approx([1, 3.16], abs=0.02)
+    for beta in BETAS:
+        stalled, usual = (np.abs(outlier.steps_taken(s, beta)[-5:]).mean() for s in (1e4, 1))
+        assert stalled < usual / 10
+
+
+def test_the_spike_is_largest_at_the_highest_beta2():
+    low, middle, high = map(beta2.peak, BETAS)
+    assert low.median < middle.median < high.low
+    assert middle.low < low.high
+    assert not any(divergences(f"beta2-{beta:g}") for beta in BETAS)
+
+
+def test_one_batch_is_harmless_early_and_fatal_later():
+    lost = [len(divergences(f"arrives-at-{step}")) for step in ARRIVALS]
+    assert lost == sorted(lost)
+    assert (lost[0], lost[ARRIVALS.index(200)]) == (0, ALL)
+    assert arrival.setback(0) < 0.05
+    assert (len(arrival.survivors(10)), arrival.setback(10) > 0.2) == (ALL, True)
+    norms = [studied(f"arrives-at-{step}", "norm") for step in (0, 200)]
+    assert norms[1].low > 2 * norms[0].high
+
+
+def test_going_back_postpones_and_a_lower_rate_cures():
+    count = len(every_outcome("drop"))
+    assert count >= 2 * ALL
+    assert rescued(every_outcome("replay")) > 0.8 * count
+    assert rescued(every_outcome("drop")) < 0.2 * count
+    assert rescued(every_outcome("halve")) > 0.8 * count
+
+
+def test_dropping_an_exceptional_batch_is_a_cure():
+    plan = VARIANTS["unguarded"].plan.with_events(Drop(BAD_STEP - 4, 200))
+    run = Run(plan, state=recordings.anchor("unguarded"))
+    while not run.finished:
+        run.step()
+    assert run.diverged_at is None
+    assert run.probe().val_loss < 2.7
+
+
+def test_the_recordings_stay_small():
+    assert sum(path.stat().st_size for path in ANIMATIONS.rglob("*")) < 15e6
