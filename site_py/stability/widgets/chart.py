@@ -1,8 +1,8 @@
 """A chart as a value. `svg.py` draws it at once; `plotly_figure.py` draws it with hovering."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ class Axis:
     ticks: Sequence[float]
     scale: Literal["linear", "log", "sqrt"] = "linear"
     """Only `svg.py` can draw "sqrt"."""
+    names: Mapping[float, str] = field(default_factory=dict)
+    """Words to show in place of some ticks' numbers."""
 
     def place(self, values: ArrayLike) -> Array:
         """Where `values` fall: 0 at `low` and 1 at `high`."""
@@ -27,7 +29,7 @@ class Axis:
         return np.asarray((self._stretch(values) - low) / (high - low))
 
     def labels(self) -> list[str]:
-        return [tick(value) for value in self.ticks]
+        return [self.names.get(value) or tick(value) for value in self.ticks]
 
     def _stretch(self, values: ArrayLike) -> Array:
         array = np.asarray(values, dtype=np.float64)
@@ -47,6 +49,8 @@ class Series:
     style: Literal["line", "thin", "dashed", "dots", "specks", "crosses"] = "line"
     links: Sequence[str] = ()
     """For each point, the address that clicking it opens, relative to the site."""
+    names: Sequence[str] = ()
+    """For each point, what to call it under the pointer."""
 
 
 class Note(NamedTuple):

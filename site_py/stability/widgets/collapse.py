@@ -8,7 +8,8 @@ import numpy as np
 
 from stability.errors import InputError
 from stability.experiments import recordings
-from stability.experiments.catalogue import PLAYER_STEPS, SHOWN_SEED, VARIANTS
+from stability.experiments.catalogue import VARIANTS
+from stability.experiments.variant import PLAYER_STEPS, SHOWN_SEED
 from stability.model.arrays import Array
 from stability.model.attention import Pattern, causal_mask
 from stability.model.decoder import forward

@@ -1,9 +1,10 @@
 """HTML for frames. Text is escaped unless it is already `Html`, so a reader's text stays text."""
 
+from collections.abc import Sequence
 from html import escape
 
 ROOT = "@site-root@/"
-"""Starts a link to another page; the build replaces it with the way there from this one."""
+"""Starts a link to another page; the build, or `paint.js`, replaces it with the way there."""
 
 
 class Html(str):
@@ -32,7 +33,12 @@ def swatch(colour: str, *label: str) -> Html:
     return tag("span", *label, class_="swatch", style=f"--colour:var(--{colour})")
 
 
-def table(head: list[str], rows: list[list[str]], label: str) -> Html:
+def bar(length: float, text: str, kind: str) -> Html:
+    """A bar filling `length` of its track, then its value in words."""
+    return join(tag("i", class_=kind, style=f"--length:{length:z.2f}"), tag("span", text))
+
+
+def table(head: Sequence[str], rows: Sequence[Sequence[str]], label: str) -> Html:
     """A table whose first column names the rows. It scrolls sideways if it must."""
     header = tag("tr", *(tag("th", cell, scope="col") for cell in head))
     body = [

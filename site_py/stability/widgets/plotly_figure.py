@@ -26,7 +26,7 @@ _STYLES: dict[str, Json] = {
 
 
 def plotly_figure(chart: Chart) -> Json:
-    pointed = any(series.links for series in chart.series)
+    pointed = not any(series.label and series.style == "line" for series in chart.series)
     rule_labels = [_rule_label(chart, rule) for rule in chart.rules if rule.text]
     layout = {
         "title": {"text": chart.y.title},
@@ -59,6 +59,8 @@ def _trace(series: Series) -> Json:
     trace |= {"name": series.label, "x": _numbers(series.x), "y": _numbers(series.y)}
     if series.links:
         trace["customdata"] = list(series.links)
+    if series.names:
+        trace |= {"text": list(series.names), "hoverinfo": "name+text"}
     if not series.label:
         trace["hoverinfo"] = "skip"
     return trace

@@ -12,7 +12,7 @@ from stability.model.parameters import HEAD_WIDTH, Parameters, initial_weights
 from stability.model.probes import entropy
 from stability.widgets import svg
 from stability.widgets.chart import Axis, Chart, Series, linear_axis
-from stability.widgets.markup import Html, join, tag
+from stability.widgets.markup import Html, bar, join, tag
 from stability.widgets.widget import Controls, Frame, Readout, Widget, number
 from stability.wording import figure, precise
 
@@ -73,8 +73,8 @@ def frame(controls: Controls) -> Frame:
     shown: Frame = {"times": Readout(scale, f"× {figure(scale)}")}
     for i, (score, weight, gradient) in enumerate(zip(*row, strict=True), start=1):
         shown[f"scaled{i}"] = figure(score)
-        shown[f"weight{i}"] = _bar(weight, f"{weight:.2f}", "bar")
-        shown[f"gradient{i}"] = _bar(gradient / longest, figure(gradient, 3), "bar signed")
+        shown[f"weight{i}"] = bar(weight, f"{weight:.2f}", "bar")
+        shown[f"gradient{i}"] = bar(gradient / longest, figure(gradient, 3), "bar signed")
     for name, value in measured.items():
         chart, drawing = curves[name]
         shown[name] = Readout(value, precise(value))
@@ -100,10 +100,6 @@ def _curves(scores: tuple[float, ...], qk_norm: bool) -> dict[str, tuple[Chart, 
         for name, (axis, values) in plotted.items()
     }
     return {name: (chart, svg.draw(chart)) for name, chart in charts.items()}
-
-
-def _bar(length: float, text: str, kind: str) -> Html:
-    return join(tag("i", class_=kind, style=f"--length:{length:z.2f}"), tag("span", text))
 
 
 def _caption(scale: float, qk_norm: bool, row: Row, share_of_peak: float) -> Html:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from stability.experiments import recordings
-from stability.experiments.catalogue import BAD_BATCH, BAD_STEP, SEEDS, SHOWN_SEED, VARIANTS
+from stability.experiments.catalogue import BAD_BATCH, VARIANTS
 from stability.experiments.recordings import SeedRecord
 from stability.experiments.summaries import outlier_ratio, rise
+from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED
 from stability.model.arrays import Array, Ids
 from stability.widgets.chart import Chart, Note, Rule, Series, extent, linear_axis, log_axis
 from stability.widgets.markup import Html, join, swatch, table, tag

@@ -34,7 +34,7 @@ def draw(chart: Chart) -> Html:
 
 
 def cursor(chart: Chart, x: float, heights: list[float]) -> Html:
-    """A layer to lay over `draw(chart)`: a line at `x`, and a dot on each series."""
+    """A layer to lay over `draw(chart)`: a line at `x`, and dots for its first series."""
     place = chart.x.place(x)
     dots = [
         tag(
@@ -44,7 +44,7 @@ def cursor(chart: Chart, x: float, heights: list[float]) -> Html:
             r=4.5,
             fill=f"var(--{series.colour})",
         )
-        for series, height in zip(chart.series, heights, strict=True)
+        for series, height in zip(chart.series, heights, strict=False)
     ]
     return tag("svg", _upright(place, "cursor"), *dots, class_="drawing", aria_hidden="true")
 

@@ -42,6 +42,8 @@ class Widget:
     """The control whose recorded frames share a file, so that dragging it never waits."""
     files: Callable[[Controls], Iterable[Path]] = field(default=lambda controls: ())
     """The recordings that `frame` reads, for the browser to fetch first."""
+    live: bool = True
+    """False if the recorded frames are all there is to show, so that Python need not load."""
 
 
 def find(name: str) -> Widget:

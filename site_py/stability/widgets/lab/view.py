@@ -3,6 +3,7 @@
 import numpy as np
 
 from stability.model.decoder import forward
+from stability.model.probes import Probe
 from stability.model.random import uniforms
 from stability.model.sampling import sample
 from stability.training.corpus import alice
@@ -36,23 +37,33 @@ def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
         **charts(bench, close),
     }
     run = bench.shown()
-    if run is None:
-        doing = "Training up to" if bench.branch.behind else "Going back to"
-        return shown | {"caption": f"{doing} step {bench.step:,}…"}
-    probe = run.probe()
-    logs = bench.timeline.logs()
+    if run is not None:
+        probe = run.probe()
+        caption = diagnose(bench.timeline, bench.step, probe)
+        return shown | _measures(bench, run, probe, with_sample) | {"caption": caption}
+    if not bench.branch.behind:
+        return shown | {"caption": f"Going back to step {bench.step:,}…"}
+    # A link can take seconds to catch up; till then the last experiment's values must not stay.
+    run = bench.timeline.run
+    caption = f"Training up to step {bench.step:,}…"
+    return shown | _measures(bench, run, run.probe(), with_sample) | {"caption": caption}
+
+
+def _measures(bench: Bench, run: Run, probe: Probe, with_sample: bool) -> Frame:
+    """The slots that describe `run` at its present step."""
+    step, logs = run.state.step, bench.timeline.logs()
+    shown: Frame = {"step": Readout(step, f"step {step:,}")}
     values = probe._asdict()
     for name in ("train_loss", "grad_norm", "update_norm"):
         # At the newest step there is no gradient yet, so the one before it stands in.
-        values[name] = logs[name][: bench.step + 1][-1] if len(logs[name]) else None
+        values[name] = logs[name][: step + 1][-1] if len(logs[name]) else None
     for name, value in values.items():
         shown[name] = Readout(np.nan, "–") if value is None else Readout(value, precise(value))
     if values["update_norm"] == 0:
         shown["update_norm"] = Readout(0, "not applied")
     shown["glance"] = f"Loss {figure(probe.val_loss)} · largest score {figure(probe.max_score)}"
-    if bench.step == bench.timeline.diverged_at:
+    if step == bench.timeline.diverged_at:
         shown["glance"] = "Diverged"
-    shown["caption"] = diagnose(bench.timeline, bench.step, probe)
     with np.errstate(all="ignore"):
         shown["heads"] = _heads(run, f"branch-{bench.active}")
         if with_sample:

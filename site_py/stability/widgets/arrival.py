@@ -1,0 +1,61 @@
+"""The same bad batch, met at different points of a run."""
+
+import numpy as np
+
+from stability.experiments import findings
+from stability.experiments.evidence import ARRIVALS, FOLLOWED_FOR
+from stability.experiments.recordings import SeedRecord, load
+from stability.experiments.summaries import over_seeds
+from stability.model.arrays import Array, Ids
+from stability.widgets.chart import Axis, Chart, linear_axis
+from stability.widgets.markup import join, table, tag
+from stability.widgets.seeds import lines
+from stability.widgets.widget import Controls, Frame, Widget
+from stability.wording import figure
+
+LOSS_AXIS = Axis("Validation loss (log scale)", 1, 1e7, (1, 100, 1e4, 1e6), "log")
+
+
+def survivors(step: int) -> list[SeedRecord]:
+    return [run for run in load(f"arrives-at-{step}").runs if run.diverged_at is None]
+
+
+def setback(step: int) -> float:
+    """How far the survivors' mean loss ends above that of runs that never met the batch."""
+    end = step + FOLLOWED_FOR
+    spared = over_seeds("unguarded", lambda run: run.at(end).val_loss).mean
+    return float(np.mean([run.at(end).val_loss for run in survivors(step)])) - spared
+
+
+def frame(controls: Controls) -> Frame:
+    chosen = int(controls["arrival"])
+
+    def since(run: SeedRecord) -> tuple[Ids, Array]:
+        after = run.probe_steps >= chosen
+        return run.probe_steps[after] - chosen, run.curve("val_loss")[after]
+
+    clock = linear_axis("Steps since the bad batch", 0, FOLLOWED_FOR)
+    rows = [
+        [
+            f"Step {step}",
+            figure(findings.studied(f"arrives-at-{step}", "norm").median),
+            findings.out_of_all(len(survivors(step))),
+            figure(setback(step)) if survivors(step) else "—",
+        ]
+        for step in ARRIVALS
+    ]
+    return {
+        "chart": Chart(clock, LOSS_AXIS, lines(f"arrives-at-{chosen}", "run-unguarded", since)),
+        "table": table(
+            ["Arrives at", "Gradient norm", "Survived", "Setback"], rows, "Survival by arrival"
+        ),
+        "caption": join(
+            tag("b", f"At step {chosen}, "),
+            f"{findings.out_of_all(len(survivors(chosen)))} runs survive the batch. "
+            "One line a seed. "
+            f"Setback is the survivors' extra loss, {FOLLOWED_FOR} steps later.",
+        ),
+    }
+
+
+WIDGET = Widget(frame, {"arrival": "50"}, {"arrival": list(map(str, ARRIVALS))}, live=False)

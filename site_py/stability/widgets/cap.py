@@ -1,0 +1,92 @@
+"""Why a soft-cap is not enough: the scores run on, behind it."""
+
+from functools import cache
+
+import numpy as np
+
+from stability.experiments import recordings
+from stability.experiments.catalogue import VARIANTS
+from stability.experiments.evidence import LIMIT
+from stability.experiments.studies import FLAT_SLOPE, cap_slope, raw_scores
+from stability.experiments.variant import PLAYER_STEPS, SHOWN_SEED
+from stability.model.decoder import forward
+from stability.training.corpus import alice
+from stability.widgets import svg
+from stability.widgets.chart import Axis, Chart, Note, Series
+from stability.widgets.collapse import CLOCK, replay
+from stability.widgets.heads import SAMPLE_TEXT, head_grid
+from stability.widgets.markup import Html, join, tag
+from stability.widgets.seeds import guard_colour
+from stability.widgets.widget import Controls, Frame, Readout, Widget
+from stability.wording import figure
+
+RUN = "capped"
+COLOUR = guard_colour("soft-cap")
+EDGES = np.logspace(-1, 5, 25)
+SIZE_AXIS = Axis(
+    "Size of a score, before the cap", EDGES[0], EDGES[-1], (1, LIMIT, 1e3, 1e5), "log"
+)
+SHARES = (0, 0.5, 1)
+PERCENT = {share: f"{share:.0%}" for share in SHARES}
+
+
+def frame(controls: Controls) -> Frame:
+    step = PLAYER_STEPS[int(controls["checkpoint"])]
+    weights, guards = recordings.weights_at(RUN, step), VARIANTS[RUN].plan.settings.guards
+    sizes = np.abs(raw_scores(forward(weights, alice().probe_windows()[:, :-1], guards).patterns))
+    flat = float(np.mean(cap_slope(sizes, LIMIT) < FLAT_SLOPE))
+    counts, _ = np.histogram(np.clip(sizes, EDGES[0], EDGES[-1]), EDGES)
+    outline = Series(
+        "scores", COLOUR, np.repeat(EDGES, 2), [0, *np.repeat(counts / counts.max(), 2), 0]
+    )
+    smooth = np.logspace(-1, 5, 80)
+    slope = Series("slope", "ink", smooth, cap_slope(smooth, LIMIT), "dashed")
+    where = Chart(
+        SIZE_AXIS,
+        Axis("How many scores have each size", 0, 1.25, ()),
+        [slope, outline],
+        notes=[Note(EDGES[0], 1.25, "dotted: gradient that passes the cap")],
+    )
+    grid = replay(RUN, step, SAMPLE_TEXT)[0].weights[0, 0]
+    chart, drawing = _history()
+    return {
+        "step": Readout(step, f"step {step:,}"),
+        "where": svg.draw(where),
+        "flat": Readout(flat, f"{flat:.0%}"),
+        "flat_curves": drawing,
+        "flat_cursor": svg.cursor(chart, step, [flat]),
+        "grid": head_grid(grid, SAMPLE_TEXT, COLOUR, "Attention weights of block 1, head 1"),
+        "caption": join(
+            tag("b", f"Step {step:,}. "),
+            f"Before the cap, the largest score is {figure(sizes.max())}. "
+            f"{flat:.0%} of all scores lie where the cap is so flat "
+            f"that it passes less than {FLAT_SLOPE:.0%} of their gradient.",
+        ),
+    }
+
+
+@cache
+def _history() -> tuple[Chart, Html]:
+    runs = sorted(recordings.load(RUN).runs, key=lambda run: run.seed != SHOWN_SEED)
+    series = [
+        Series(
+            "",
+            COLOUR,
+            PLAYER_STEPS,
+            run.study["flat"],
+            "line" if run.seed == SHOWN_SEED else "thin",
+        )
+        for run in runs
+    ]
+    clock = Axis("Step (√ scale)", CLOCK.low, CLOCK.high, (0, 100, 500, 2000), "sqrt")
+    chart = Chart(clock, Axis("Scores on the flat part", 0, 1, SHARES, names=PERCENT), series)
+    return chart, svg.draw(chart)
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"checkpoint": str(len(PLAYER_STEPS) - 1)},
+    recorded={"checkpoint": [str(i) for i in range(len(PLAYER_STEPS))]},
+    slider="checkpoint",
+    live=False,
+)

@@ -1,0 +1,92 @@
+"""What z-loss is for: a shift that exact softmax ignores, and bfloat16 cannot."""
+
+from functools import cache
+
+import numpy as np
+
+from stability.experiments import recordings
+from stability.experiments.catalogue import VARIANTS
+from stability.experiments.variant import PLAYER_STEPS
+from stability.model.arrays import Array
+from stability.model.bfloat16 import to_bfloat16
+from stability.model.decoder import forward
+from stability.model.loss import predict
+from stability.training.text import ALPHABET, encode
+from stability.widgets import svg
+from stability.widgets.chart import Axis, Chart, Series
+from stability.widgets.heads import visible
+from stability.widgets.markup import Html, bar, join, tag
+from stability.widgets.widget import Controls, Frame, Readout, Widget
+from stability.wording import figure, plural
+
+RUN = "qk-norm-high"
+CONTEXT = "said the "
+SHOWN = 8
+LOG_SHIFTS = np.arange(0, 81) / 20
+
+
+@cache
+def logits() -> Array:
+    """What a trained model really gives, for the character after `CONTEXT`."""
+    weights, guards = (
+        recordings.weights_at(RUN, PLAYER_STEPS[-1]),
+        VARIANTS[RUN].plan.settings.guards,
+    )
+    return np.asarray(forward(weights, encode(CONTEXT[-8:])[None], guards).logits[-1])
+
+
+def shifted(shift: Array) -> tuple[Array, Array]:
+    """(shifts,) -> the probabilities from exact logits and from rounded ones, each (shifts, 64)."""
+    exact = logits() - shift[:, None]
+    return predict(exact).probabilities, predict(to_bfloat16(exact)).probabilities
+
+
+def misplaced(shift: Array) -> Array:
+    """The share of probability that rounding moves to another character."""
+    exact, rounded = shifted(shift)
+    return np.asarray(np.abs(exact - rounded).sum(axis=1) / 2)
+
+
+def frame(controls: Controls) -> Frame:
+    shift = np.array([10 ** float(controls["shift"])])
+    (exact,), (rounded,) = shifted(shift)
+    error = float(misplaced(shift)[0])
+    chart, drawing = _curve()
+    shown: Frame = {
+        "by": Readout(shift[0], f"− {figure(shift[0], 1)}"),
+        "error": Readout(error, f"{error:.1%}"),
+        "error_curves": drawing,
+        "error_cursor": svg.cursor(chart, shift[0], [100 * error]),
+    }
+    for row, i in enumerate(np.argsort(-logits())[:SHOWN], start=1):
+        shown[f"character{row}"] = visible(ALPHABET[i])
+        shown[f"logit{row}"] = figure(to_bfloat16(logits() - shift)[i])
+        for name, probabilities in (("exact", exact), ("rounded", rounded)):
+            length = min(1, probabilities[i] / (1.5 * exact.max()))
+            shown[f"{name}{row}"] = bar(length, f"{probabilities[i]:.2f}", f"bar {name}")
+    values = len(set(to_bfloat16(logits() - shift).tolist()))
+    shown["caption"] = join(
+        tag("b", f"log Z is {figure(predict((logits() - shift)[None]).log_z.item())}. "),
+        f"The exact probabilities have not moved. In bfloat16 the {len(ALPHABET)} logits take "
+        f"{plural(values, 'value')}, "
+        f"and {error:.1%} of the probability lands on the wrong character.",
+    )
+    return shown
+
+
+@cache
+def _curve() -> tuple[Chart, Html]:
+    shifts = 10.0**LOG_SHIFTS
+    across = Axis("Shift", shifts[0], shifts[-1], (1, 100, 10_000), "log")
+    line = Series("misplaced", "guard-z-loss", shifts, 100 * misplaced(shifts))
+    chart = Chart(across, Axis("Probability misplaced, %", 0, 100, (0, 50, 100)), [line])
+    return chart, svg.draw(chart)
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"shift": "0"},
+    recorded={"shift": [f"{value:g}" for value in LOG_SHIFTS]},
+    slider="shift",
+    live=False,
+)

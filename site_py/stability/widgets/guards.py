@@ -1,0 +1,52 @@
+"""Guards against failures: every seed of one column of the table."""
+
+import numpy as np
+
+from stability.experiments import findings
+from stability.experiments.evidence import FAILURES, GUARDS, table_run
+from stability.experiments.recordings import load
+from stability.experiments.variant import SEEDS
+from stability.widgets.chart import Axis, Chart, Note, Rule
+from stability.widgets.markup import join, tag
+from stability.widgets.seeds import FAN, dots, guard_colour, linked_table
+from stability.widgets.widget import Controls, Frame, Widget
+
+LOST = 3.2
+LOSS_AXIS = Axis(
+    "Final validation loss", 2.0, LOST + 0.13, (2.2, 2.4, 2.6, 2.8, LOST), names={LOST: "lost"}
+)
+BORDERS = [0.5 - row for row in range(len(GUARDS) + 1)]
+
+
+def frame(controls: Controls) -> Frame:
+    failure = controls["failure"]
+    series, notes = [], []
+    for row, (guard, (label, _)) in enumerate(GUARDS.items()):
+        name = table_run(guard, failure)
+        runs = load(name).runs
+        lost = np.array([not findings.usable(run) for run in runs])
+        across = np.where(lost, LOST + 0.1 * FAN, [run.whole.val_loss for run in runs])
+        series.append(dots(name, guard_colour(guard), across, -row + 0.22 * FAN * ~lost))
+        notes.append(Note(LOSS_AXIS.low, -row + 0.25, label))
+    unlabelled = dict.fromkeys(BORDERS, " ")
+    rows = Axis(FAILURES[failure][0], BORDERS[-1] - 0.02, 0.52, BORDERS, names=unlabelled)
+    cures = [
+        label
+        for guard, (label, _) in GUARDS.items()
+        if findings.survivors(guard, failure) == len(SEEDS)
+    ]
+    verdict = (
+        "Every run survives, whatever its guard."
+        if len(cures) == len(GUARDS)
+        else f"All {len(SEEDS)} seeds survive with: {', '.join(cures) or 'no guard here'}."
+    )
+    return {
+        "chart": Chart(LOSS_AXIS, rows, series, [Rule(findings.WRECKED_LOSS)], notes),
+        "links": linked_table([table_run(guard, failure) for guard in GUARDS]),
+        "caption": join(
+            tag("b", verdict), " One dot a seed; click one to train that run in the lab."
+        ),
+    }
+
+
+WIDGET = Widget(frame, {"failure": "spike"}, recorded={"failure": list(FAILURES)}, live=False)

@@ -1,0 +1,41 @@
+"""Long runs with and without z-loss."""
+
+from stability.experiments.catalogue import VARIANTS
+from stability.experiments.evidence import LONG_STEPS
+from stability.experiments.summaries import final
+from stability.widgets.chart import Chart, extent, linear_axis
+from stability.widgets.markup import join, swatch, tag
+from stability.widgets.seeds import guard_colour, lines, with_median
+from stability.widgets.widget import Controls, Frame, Widget
+from stability.wording import MEASURE_NAMES
+
+RUNS = {"long": guard_colour("qk-norm"), "long-z-loss": guard_colour("z-loss")}
+MEASURES = {name: MEASURE_NAMES[name] for name in ("log_z", "val_loss")}
+
+
+def frame(controls: Controls) -> Frame:
+    measure = controls["measure"]
+    series = [
+        line
+        for name, colour in RUNS.items()
+        for line in with_median(
+            lines(name, colour, lambda run: (run.probe_steps, run.curve(measure))),
+            VARIANTS[name].label,
+        )
+    ]
+    low, high = extent(series)
+    axis = linear_axis(
+        MEASURES[measure], low, min(high, 3) if measure == "val_loss" else high, widen=False
+    )
+    without, with_z_loss = (final(name, measure) for name in RUNS)
+    return {
+        "chart": Chart(linear_axis("Step", 0, LONG_STEPS), axis, series),
+        "key": join(*(swatch(colour, VARIANTS[name].label) for name, colour in RUNS.items())),
+        "caption": join(
+            tag("b", f"{MEASURES[measure]} ends at {without} without z-loss, "),
+            f"and at {with_z_loss} with it. Thin lines are seeds; thick ones, their median.",
+        ),
+    }
+
+
+WIDGET = Widget(frame, {"measure": "log_z"}, recorded={"measure": list(MEASURES)}, live=False)

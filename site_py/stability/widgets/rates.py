@@ -1,0 +1,75 @@
+"""The map: final loss against learning rate, for four ways of treating attention scores."""
+
+from stability.experiments import findings
+from stability.experiments.evidence import MAPPED, RATES, map_run
+from stability.experiments.summaries import final
+from stability.widgets.chart import Axis, Chart, Series, extent, linear_axis, log_axis
+from stability.widgets.markup import join, swatch, table, tag
+from stability.widgets.seeds import FAN, dots, guard_colour, linked_table
+from stability.widgets.widget import Controls, Frame, Widget
+from stability.wording import figure
+
+RATE_AXIS = Axis("Learning rate", RATES[0] / 1.8, RATES[-1] * 1.8, RATES, "log")
+
+
+def frame(controls: Controls) -> Frame:
+    by_score, chosen = controls["measure"] == "max_score", float(controls["rate"])
+    series = []
+    for place, guard in enumerate(MAPPED):
+        # Each guard stands a little to one side of its rate, so that no dots are hidden.
+        beside = 1.2 ** (place - 1.5)
+        spreads = [
+            final(map_run(guard, rate), "max_score") if by_score else findings.sweep(guard, rate)
+            for rate in RATES
+        ]
+        middles = [spread.median for spread in spreads]
+        series.append(Series("", guard_colour(guard), [r * beside for r in RATES], middles))
+        series += [
+            dots(
+                map_run(guard, rate), guard_colour(guard), rate * beside * 1.04**FAN, spread.values
+            )
+            for rate, spread in zip(RATES, spreads, strict=True)
+        ]
+    axis = (
+        log_axis("Final largest score (log scale)", *extent(series))
+        if by_score
+        else linear_axis("Final validation loss", *extent(series))
+    )
+    return {
+        "chart": Chart(RATE_AXIS, axis, series),
+        "table": _table(chosen),
+        "caption": _caption(chosen),
+        "links": linked_table([map_run(guard, chosen) for guard in MAPPED]),
+    }
+
+
+def _table(rate: float) -> str:
+    rows = [
+        [
+            swatch(guard_colour(guard), label),
+            str(findings.sweep(guard, rate)),
+            str(findings.sensitivity(guard)),
+        ]
+        for guard, label in MAPPED.items()
+    ]
+    return table(["Run", f"Loss at {rate:g}", "Sensitivity"], rows, "The four runs")
+
+
+def _caption(rate: float) -> str:
+    scores = [
+        f"{label} {figure(final(map_run(guard, rate), 'max_score').median)}"
+        for guard, label in MAPPED.items()
+    ]
+    return join(
+        "One dot a seed; lines join the medians. Click a dot to train that run in the lab. ",
+        tag("b", f"At {rate:g}"),
+        f" the median largest score is: {', '.join(scores)}.",
+    )
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"measure": "val_loss", "rate": "0.1"},
+    recorded={"measure": ["val_loss", "max_score"], "rate": [f"{rate:g}" for rate in RATES]},
+    live=False,
+)

@@ -1,0 +1,72 @@
+"""Spikes with no bad data, and what going back does for them."""
+
+from stability.experiments import findings
+from stability.experiments.evidence import SPIKY_RATES, SPIKY_STEPS
+from stability.experiments.recordings import load
+from stability.experiments.studies import DROPPED, FOLLOW_UP
+from stability.experiments.variant import SEEDS
+from stability.widgets.chart import Axis, Chart, Series, linear_axis
+from stability.widgets.markup import join, swatch, table, tag
+from stability.widgets.widget import Controls, Frame, Widget
+
+REMEDIES = {"drop": f"Drop {DROPPED} batches", "halve": "Halve the rate"}
+FIRST, SECOND = "run-unguarded", "run-qk-norm-high"
+
+
+def _life(
+    label: str, colour: str, row: float, start: int, end: int | None, horizon: int
+) -> list[Series]:
+    line = Series("", colour, [start, end or horizon], [row, row])
+    return [line] if end is None else [line, Series(label, colour, [end], [row], "crosses")]
+
+
+def frame(controls: Controls) -> Frame:
+    rate, remedy = float(controls["rate"]), controls["remedy"]
+    outcomes = findings.outcomes(rate, remedy)
+    series = []
+    for run in load(f"spiky-at-{rate:g}").runs:
+        series += _life("diverged", FIRST, run.seed, 0, run.diverged_at, SPIKY_STEPS)
+    for each in outcomes:
+        series += _life(
+            "diverged again",
+            SECOND,
+            each.seed - 0.4,
+            each.start,
+            each.again_at,
+            each.start + FOLLOW_UP,
+        )
+    seeds = Axis("Seed", SEEDS[0] - 1, SEEDS[-1] + 0.5, SEEDS)
+    rows = [
+        [
+            f"{r:g}",
+            findings.out_of_all(len(findings.outcomes(r, remedy))),
+            *(str(findings.rescued(findings.outcomes(r, way))) for way in REMEDIES),
+        ]
+        for r in SPIKY_RATES
+    ]
+    saved = findings.rescued(outcomes)
+    return {
+        "chart": Chart(linear_axis("Step", 0, SPIKY_STEPS + FOLLOW_UP), seeds, series),
+        "key": join(
+            swatch(FIRST, "First try"),
+            swatch(SECOND, "After going back"),
+            tag("span", "× diverged"),
+        ),
+        "table": table(
+            ["Rate", "Diverged", "Saved by dropping", "Saved by halving"], rows, "Rescues"
+        ),
+        "caption": join(
+            tag("b", f"At rate {rate:g}, "),
+            f"{findings.out_of_all(len(outcomes))} runs diverge by themselves. "
+            f"Go back and {REMEDIES[remedy].lower()}: that saves {saved or 'none'} of them, "
+            f"for the {FOLLOW_UP:,} steps that we followed.",
+        ),
+    }
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"rate": "0.7", "remedy": "drop"},
+    recorded={"rate": [f"{rate:g}" for rate in SPIKY_RATES], "remedy": list(REMEDIES)},
+    live=False,
+)

@@ -1,0 +1,54 @@
+"""The evidence page's figures, against native NumPy."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from stability.widgets.widget import find
+from tests.browser.using import control, drawn, readout, widget
+
+
+def words(html):
+    return re.sub("<[^>]+>", "", html).replace("&#x27;", "'")
+
+
+def test_every_link_in_the_prose_shows_the_frame_that_python_gives(visit):
+    page = visit("evidence/", reduced_motion="reduce")
+    links = page.locator("a[data-set]:not([data-play])").all()
+    assert len(links) > 8
+    chosen = {}
+    for link in links:
+        name, values = link.evaluate("a => [a.hash.slice(1), JSON.parse(a.dataset.set)]")
+        chosen[name] = chosen.get(name, find(name).defaults) | values
+        link.click()
+        caption = find(name).frame(chosen[name])["caption"]
+        expect(page.locator(f"#{name} .caption")).to_have_text(words(caption))
+
+
+def test_the_soft_caps_player_plays(visit):
+    page = visit("evidence/")
+    page.get_by_role("link", name="Watch the scores slide").click()
+    expect(readout(page.locator("#cap"), "flat")).to_have_text("0%")
+    expect(readout(page.locator("#cap"), "flat")).to_have_text("50%")
+
+
+@pytest.mark.parametrize("by", ["pointer", "keyboard"])
+def test_a_dot_of_the_map_opens_its_run_in_the_lab(visit, by):
+    page = visit("evidence/")
+    figure = widget(page, "rates")
+    if by == "pointer":
+        # Each guard has a line and then seven rates of dots: this is the baseline at 0.1.
+        dots = drawn(figure, "chart").locator(".trace").nth(5).locator(".point").all()
+        boxes = [dot.bounding_box() for dot in dots]
+        seed, box = max(enumerate(boxes, start=1), key=lambda pair: pair[1]["y"])
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
+    else:
+        seed = 4
+        figure.locator("summary").press("Enter")
+        figure.locator("details a").nth(seed - 1).press("Enter")
+    lab = widget(page, "lab", "live")
+    expect(control(lab, "seed")).to_have_value(str(seed))
+    expect(control(lab, "lr")).to_have_value("0.1")
+    expect(readout(lab, "step")).to_have_text("step 2,000")
+    assert float(readout(lab, "max_score").get_attribute("data-value")) > 1000
