@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: serve build test lint format browser
+.PHONY: serve build test lint format browser bench test-browsers
 
 serve: .venv/installed
 	$(BIN)/mkdocs serve
@@ -12,6 +12,14 @@ build: .venv/installed
 
 test: lint browser
 	$(BIN)/pytest
+
+bench: browser
+	$(BIN)/python build_site.py --quiet
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Needs Firefox with geckodriver, WebKitGTK's driver, and Xvfb; see docs/performance.md.
+test-browsers: .venv/installed-for-tests
+	xvfb-run --auto-servernum $(BIN)/pytest tests/browser/other_browsers.py
 
 lint: .venv/installed-for-tests node_modules/.package-lock.json
 	$(BIN)/ruff check

@@ -12,6 +12,7 @@ from typing import Any
 from mkdocs.__main__ import cli
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
+from mkdocs.livereload import LiveReloadServer
 from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
@@ -36,6 +37,12 @@ def on_startup(command: str, **_: Any) -> None:
     mimetypes.add_type("application/wasm", ".wasm")
 
 
+def on_serve(server: LiveReloadServer, **_: Any) -> None:
+    paths = import_module("stability.paths")
+    server.watch(str(paths.PACKAGE))
+    server.watch(str(paths.ANIMATIONS))
+
+
 def on_pre_build(**_: Any) -> None:
     """Forget the package between rebuilds, so that an edit to it takes effect."""
     if _serving:
@@ -45,12 +52,13 @@ def on_pre_build(**_: Any) -> None:
 
 def on_files(files: Files, config: MkDocsConfig) -> None:
     with _build() as build:
+        build.check(config)
         build.add_files(files, config)
 
 
-def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
+def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, **_: Any) -> str:
     with _build() as build:
-        return str(build.expand_markdown(markdown, page))
+        return str(build.expand_markdown(markdown, page, config))
 
 
 def on_page_content(html: str, page: Page, **_: Any) -> str:

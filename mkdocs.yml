@@ -9,22 +9,26 @@ copyright: MIT licence
 nav:
   - The chapter: index.md
   - lab.md
-  - results.md
+  - evidence.md
+  - field-guide.md
+  - larger.md
+  - slides.md
   - Reference:
+      - results.md
       - lab-guide.md
+      - teaching.md
       - command-line.md
       - hosting.md
+      - performance.md
       - architecture.md
 
 hooks:
   - build_site.py
-watch:
-  - site_py
-  - animations
+exclude_docs: /overrides/
 
 theme:
   name: material
-  custom_dir: site_py/stability/site/theme
+  custom_dir: docs/overrides
   font: false
   favicon: images/icon.svg
   logo: images/icon.svg
@@ -46,11 +50,18 @@ theme:
 
 extra:
   generator: false
+  # For comments under the chapter, fill these in from https://giscus.app (see docs/hosting.md).
+  # comments:
+  #   repo: OWNER/REPOSITORY
+  #   repo_id: ""
+  #   category: Announcements
+  #   category_id: ""
 
 extra_css:
   - css/theme.css
   - css/controls.css
   - css/widgets.css
+  - css/evidence.css
 
 markdown_extensions:
   - admonition

@@ -90,16 +90,23 @@ function inColour(slot, value) {
 /** @type {Promise<any> | undefined} */
 let library;
 
+let failures = 0;
+
 function loadPlotly() {
   library ??= new Promise((resolve, reject) => {
     const script = document.createElement("script");
-    script.src = siteUrl("runtime/plotly/plotly-cartesian.min.js");
-    script.onload = script.onerror = () => {
+    // A new address keeps a retry from being given a damaged copy out of the cache.
+    script.src = siteUrl(`runtime/plotly/plotly-cartesian.min.js${failures ? `?${failures}` : ""}`);
+    const settle = () => {
+      clearTimeout(timer);
       const plotly = Reflect.get(window, "Plotly");
       if (plotly) return resolve(plotly);
+      failures += 1;
       library = undefined;
-      reject(new Error("the chart library could not be loaded"));
+      reject(new Error("the chart library, plotly-cartesian.min.js, could not be loaded"));
     };
+    const timer = setTimeout(settle, 60_000);
+    script.onload = script.onerror = settle;
     document.head.append(script);
   });
   return library;

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {object} Manifest Written by `site/assets.py`.
- * @property {string[]} modules PyScript's own files.
+ * @property {string[]} modules What the page needs before it can start the worker.
  * @property {string[]} start What the worker needs before it can run Python.
  * @property {Record<string, {size: number, hash: string}>} files
  */
@@ -14,14 +14,17 @@ export const siteUrl = (/** @type {string} */ address) =>
 /** @param {unknown} error */
 export const reasonOf = (error) => (error instanceof Error ? error.message : String(error));
 
+/** The browser's own: `interpreter.js` later wraps the global one to serve what we have fetched. */
+export const plainFetch = fetch.bind(globalThis);
+
 const nameOf = (/** @type {string} */ address) => address.replace(/^.*\/|\?.*/g, "");
 
 /**
  * @param {string} address
  * @param {RequestInit} [options]
  */
-export async function fetchFromSite(address, options) {
-  const response = await fetch(siteUrl(address), options).catch(() => {
+async function fetchFromSite(address, options) {
+  const response = await plainFetch(siteUrl(address), options).catch(() => {
     throw new Error(`${nameOf(address)} could not be downloaded`);
   });
   if (!response.ok) throw new Error(`${nameOf(address)} is missing (HTTP ${response.status})`);
@@ -54,24 +57,29 @@ export function fetchJson(address) {
  * Fetches a file of the manifest, and resolves once all of it has arrived.
  * @param {Manifest} manifest
  * @param {string} address
- * @param {RequestCache} cache
- * @param {(bytes: number) => void} [onBytes]
+ * @param {(received: number) => void} [onProgress]
  */
-export async function fetchWhole(manifest, address, cache, onBytes) {
+export function fetchWhole(manifest, address, onProgress) {
   const { size, hash } = manifest.files[address];
-  // A module is imported later by its plain address, and must find this copy in the cache.
-  const versioned = address.endsWith(".js") ? address : `${address}?v=${hash}`;
-  const response = await fetchFromSite(versioned, { cache });
-  let received = 0;
-  const reader = response.clone().body?.getReader();
-  try {
-    for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
-      received += part.value.length;
-      onBytes?.(part.value.length);
+  // A script is loaded later by its plain address, and must find this copy in the cache.
+  const versioned = /\.(m?js|py)$/.test(address) ? address : `${address}?v=${hash}`;
+
+  async function attempt(/** @type {RequestCache} */ cache) {
+    const response = await fetchFromSite(versioned, { cache });
+    let received = 0;
+    const reader = response.clone().body?.getReader();
+    try {
+      for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
+        received += part.value.length;
+        onProgress?.(received);
+      }
+    } catch {
+      throw new Error(`the download of ${nameOf(address)} was cut off`);
     }
-  } catch {
-    throw new Error(`the download of ${nameOf(address)} was cut off`);
+    if (received !== size) throw new Error(`${nameOf(address)} arrived incomplete`);
+    return response;
   }
-  if (received !== size) throw new Error(`${nameOf(address)} arrived incomplete`);
-  return response;
+
+  // The fault may lie in a cached copy, or in a passing failure of the network.
+  return attempt("default").catch(() => attempt("reload"));
 }

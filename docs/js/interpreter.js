@@ -1,8 +1,17 @@
 // Runs in the worker. PyScript takes this module for Pyodide, which lets us download everything
 // at once, report progress, and say which file failed; left alone, a missing file only hangs.
-import { fetchJson, fetchWhole, reasonOf, siteUrl } from "./downloads.js";
+import { fetchJson, fetchWhole, plainFetch, reasonOf, siteUrl } from "./downloads.js";
 
-const cache = /** @type {RequestCache} */ (new URL(import.meta.url).searchParams.get("cache"));
+// PyScript opens IndexedDB for a package cache that we do not use, and fails where storage is
+// blocked. It is given an empty one instead.
+function answer(/** @type {unknown} */ result) {
+  const request = { result, onsuccess: (/** @type {object} */ _) => {} };
+  queueMicrotask(() => request.onsuccess({ target: request }));
+  return request;
+}
+const emptyStore = { getAllKeys: () => answer([]) };
+const emptyDatabase = { transaction: () => ({ objectStore: () => emptyStore }), close() {} };
+Object.defineProperty(globalThis, "indexedDB", { value: { open: () => answer(emptyDatabase) } });
 
 /** @param {{progress: number} | {failure: string}} news */
 const tell = (news) => postMessage({ stability: news });
@@ -25,15 +34,15 @@ async function start(options) {
   const bytesOf = async (/** @type {string} */ address) =>
     (await fetch(siteUrl(address))).arrayBuffer();
 
-  const plainFetch = fetch;
   Object.assign(globalThis, {
     /** @type {typeof fetch} */
     fetch: (url, init) => downloads.get(String(url)) ?? plainFetch(url, init),
     fetchRecording: async (/** @type {string} */ address) =>
-      (await fetchWhole(manifest, address, cache, () => tell({ progress: 1 }))).arrayBuffer(),
+      (await fetchWhole(manifest, address, () => tell({ progress: 1 }))).arrayBuffer(),
   });
 
   const indexURL = siteUrl("runtime/pyodide/");
+  await Promise.all(["", ".asm"].map((part) => downloads.get(`${indexURL}pyodide${part}.mjs`)));
   const { loadPyodide: load } = await import(`${indexURL}pyodide.mjs`);
   const [pyodide] = await Promise.all([load({ ...options, indexURL }), ...downloads.values()]);
   pyodide.unpackArchive(await bytesOf("runtime/numpy.zip"), "zip", { extractDir: "/numpy" });
@@ -46,13 +55,13 @@ async function start(options) {
 /** @param {import("./downloads.js").Manifest} manifest */
 function downloadAll(manifest) {
   const total = manifest.start.reduce((sum, address) => sum + manifest.files[address].size, 0);
-  let received = 0;
-  const count = (/** @type {number} */ bytes) => {
-    received += bytes;
-    tell({ progress: received / total });
-  };
+  /** @type {Map<string, number>} */
+  const received = new Map();
   const download = (/** @type {string} */ address) => {
-    const pending = fetchWhole(manifest, address, cache, count);
+    const pending = fetchWhole(manifest, address, (bytes) => {
+      received.set(address, bytes);
+      tell({ progress: [...received.values()].reduce((sum, each) => sum + each) / total });
+    });
     pending.catch((error) => tell({ failure: reasonOf(error) }));
     return pending;
   };

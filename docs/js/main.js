@@ -52,4 +52,6 @@ await Promise.all(
     root.dataset.widget === "lab" ? (await import("./lab/lab.js")).mount(root) : mount(root),
   ),
 );
-if (!Reflect.get(navigator, "connection")?.saveData) python.start();
+const savingData = Reflect.get(navigator, "connection")?.saveData;
+const inSpeakerView = new URLSearchParams(location.search).has("receiver");
+if (document.querySelector("[data-uses-python]") && !savingData && !inSpeakerView) python.start();

@@ -1,6 +1,7 @@
 // Putting a frame on the page. Python has escaped all text in it; see `widgets/markup.py`.
 import { showChart } from "./charts.js";
 import { all } from "./dom.js";
+import { siteUrl } from "./downloads.js";
 
 /** @typedef {{value: string, text: string}} Readout */
 /** @typedef {Record<string, string | Readout | import("./charts.js").Figure>} Frame */
@@ -29,7 +30,7 @@ export function paint(root, frame) {
 function paintHtml(slot, html) {
   if (painted.get(slot) === html) return;
   painted.set(slot, html);
-  slot.innerHTML = html;
+  slot.innerHTML = html.replaceAll('href="@site-root@/', `href="${siteUrl("")}`);
 }
 
 /**

@@ -1,5 +1,5 @@
 // The page's one PyScript worker: starting it, asking it, and noticing when it has failed.
-import { fetchFromSite, fetchJson, fetchWhole, reasonOf, siteUrl } from "./downloads.js";
+import { fetchJson, fetchWhole, reasonOf, siteUrl } from "./downloads.js";
 
 /** A worker that has been silent for this long is taken for dead. */
 const PATIENCE_MS = 30_000;
@@ -28,8 +28,7 @@ class Python extends EventTarget {
     this.progress = 0;
     this.#enter("loading");
     try {
-      // A retry must not be given the damaged copy that made it necessary.
-      await this.#watch(this.#launch(attempt > 1 ? "reload" : "default", attempt));
+      await this.#watch(this.#launch(attempt));
       // PyScript reports success even if our entry script raised, so check that it answers.
       await this.ask("ping", null);
       this.#enter("live");
@@ -54,19 +53,13 @@ class Python extends EventTarget {
     throw new Error(reply.fault);
   }
 
-  /**
-   * @param {RequestCache} cache
-   * @param {number} attempt
-   */
-  async #launch(cache, attempt) {
+  /** @param {number} attempt */
+  async #launch(attempt) {
     if (typeof WebAssembly !== "object") throw new Error("this browser has WebAssembly turned off");
     /** @type {import("./downloads.js").Manifest} */
     const manifest = await fetchJson("python/manifest.json");
     // A browser never retries a module that failed to import, so import only what has arrived.
-    await Promise.all([
-      ...manifest.modules.map((address) => fetchWhole(manifest, address, cache)),
-      fetchFromSite("python/worker.py", { cache: "no-cache" }),
-    ]);
+    await Promise.all(manifest.modules.map((address) => fetchWhole(manifest, address)));
     const { PyWorker, hooks } = await import(siteUrl("runtime/pyscript/core.js"));
     await customElements.whenDefined("py-script");
     if (attempt !== this.#attempt || this.state !== "loading") return;
@@ -74,7 +67,7 @@ class Python extends EventTarget {
     hooks.main.onWorker.add((/** @type {unknown} */ _, /** @type {PyWorker} */ worker) =>
       this.#adopt(worker),
     );
-    const interpreter = siteUrl(`js/interpreter.js?cache=${cache}`);
+    const interpreter = siteUrl("js/interpreter.js");
     const config = { interpreter, sync_main_only: true };
     await PyWorker(siteUrl("python/worker.py"), { version: interpreter, config });
   }

@@ -7,6 +7,8 @@ export class Status {
   live = false;
   /** What could not be loaded, Python apart. */
   trouble = "";
+  /** What the reader still has when Python has failed. */
+  comfort = "Showing recordings.";
 
   /**
    * @param {HTMLElement} root
@@ -14,13 +16,14 @@ export class Status {
    */
   constructor(root, retry) {
     this.root = root;
+    this.usesPython = "usesPython" in root.dataset;
     this.words = one(root, ".status-words");
     /** @type {HTMLProgressElement} */
     this.bar = one(root, ".status progress");
     this.button = one(root, ".status button");
     this.button.addEventListener("click", () => {
       this.report({ trouble: "" });
-      python.start();
+      if (this.usesPython) python.start();
       retry();
     });
     root.addEventListener("trouble", (event) =>
@@ -33,26 +36,26 @@ export class Status {
   /** @param {{live?: boolean, trouble?: string}} news */
   report(news) {
     Object.assign(this, news);
-    this.live &&= python.state === "live";
-    const failed = python.state === "failed" || this.trouble !== "";
+    const state = this.usesPython ? python.state : "unused";
+    this.live &&= state === "live";
+    const failed = state === "failed" || this.trouble !== "";
     this.root.dataset.state = failed ? "failed" : this.live ? "live" : "recorded";
-    const words = this.#describe();
+    const words = this.#describe(state);
     if (this.words.textContent !== words) this.words.textContent = words;
-    this.bar.hidden = failed || this.live || python.state === "idle";
+    this.bar.hidden = failed || this.live || state === "idle" || state === "unused";
     this.bar.value = python.progress;
-    this.button.hidden = !failed && python.state !== "idle";
+    this.button.hidden = !failed && state !== "idle";
     this.button.textContent = failed ? "Retry" : "Start Python";
     for (const input of all(this.root, "[data-live-only]")) {
       input.toggleAttribute("disabled", !this.live);
     }
   }
 
-  #describe() {
+  #describe(/** @type {string} */ state) {
     if (this.trouble) return `This figure may be out of date: ${this.trouble}.`;
     if (this.live) return "Live: Python is computing this in your browser.";
-    if (python.state === "failed")
-      return `Python could not run: ${python.reason}. Showing recordings.`;
-    if (python.state === "idle") return "Recorded.";
+    if (state === "failed") return `Python could not run: ${python.reason}. ${this.comfort}`;
+    if (state === "idle" || state === "unused") return "Recorded.";
     return python.progress < 1 ? "Recorded. Downloading Python…" : "Recorded. Starting Python…";
   }
 }

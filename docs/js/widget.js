@@ -42,14 +42,17 @@ export async function mount(root) {
 
   // Recordings keep answering while Python fetches what it needs for its first frame.
   const update = () =>
-    Promise.all([python.state === "live" && showLive(), status.live || showRecorded()]);
+    Promise.all([
+      status.usesPython && python.state === "live" && showLive(),
+      status.live || showRecorded(),
+    ]);
   const status = new Status(root, update);
 
   form.addEventListener("input", update);
   form.addEventListener("submit", (event) => event.preventDefault());
   root.addEventListener("point", (event) => {
     const address = /** @type {CustomEvent} */ (event).detail.customdata;
-    if (address) location.assign(siteUrl(address));
+    if (address) window.open(siteUrl(address), window.parent === window ? "_self" : "_blank");
   });
   python.addEventListener("change", () => python.state !== "loading" && update());
   if (index.slider) addScrubbing(root);

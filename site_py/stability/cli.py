@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,7 +12,11 @@ from tqdm import tqdm
 
 from stability.errors import InputError
 from stability.experiments.catalogue import EXPERIMENTS
+from stability.experiments.presets import PRESETS
 from stability.experiments.record import record, record_presets
+from stability.larger.sizes import SIZES
+from stability.paths import INSTALLED
+from stability.site import commands as site
 from stability.site.runtime import run_in_pyodide
 from stability.training import report, saved
 from stability.training.corpus import MAX_BYTES, Corpus, alice
@@ -52,8 +57,29 @@ def _parser() -> argparse.ArgumentParser:
 
     recorder = commands.add_parser("record", help="run the experiments and rewrite animations/")
     recorder.set_defaults(command=_record)
+    recorder.add_argument("--force", action="store_true", help="redo even what is up to date")
     recorder.add_argument(
         "names", nargs="*", metavar="NAME", help=f"{', '.join(RECORDABLE)} (default: all)"
+    )
+
+    larger = commands.add_parser("replicate", help="repeat the attention runs in PyTorch, larger")
+    larger.set_defaults(command=_replicate)
+    larger.add_argument("size", choices=SIZES, help="seconds; most of an hour; or on a GPU")
+    larger.add_argument(
+        "--out", type=Path, default=Path("runs"), metavar="DIR", help="default: runs"
+    )
+    larger.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
+
+    serve = commands.add_parser("serve", help="serve the site on this machine")
+    serve.set_defaults(
+        command=lambda given: site.serve(whole_number("--port", given.port, 1, 65535))
+    )
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000")
+
+    build = commands.add_parser("build", help="build the deployable site")
+    build.set_defaults(command=lambda given: site.build(given.out))
+    build.add_argument(
+        "--out", type=Path, default=Path("site"), metavar="DIR", help="default: site"
     )
     return parser
 
@@ -113,21 +139,34 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _record(arguments: argparse.Namespace) -> None:
+    if INSTALLED:
+        raise InputError("record rewrites animations/, so it needs a checkout: pip install -e .")
     names = list(dict.fromkeys(arguments.names or RECORDABLE))
     for name in names:
         if name not in RECORDABLE:
             raise InputError(f"There is no experiment {name!r}; try {', '.join(RECORDABLE)}.")
-    record(variant for name in names for variant in EXPERIMENTS.get(name, ()))
+    variants = [variant for name in names for variant in EXPERIMENTS.get(name, ())]
+    redone, total = record(variants, force=arguments.force), len(variants)
     if "presets" in names:
-        record_presets(run_in_pyodide)
-    print(f"Recorded {', '.join(names)}.")
+        redone += record_presets(run_in_pyodide, arguments.force)
+        total += len(PRESETS)
+    print(f"Recorded {redone}; {total - redone} were up to date.")
+
+
+def _replicate(arguments: argparse.Namespace) -> None:
+    if not find_spec("torch"):
+        raise InputError("This needs PyTorch: install the torch extra, as pip install '.[torch]'.")
+    from stability.larger import grid, report, texts
+
+    text = _read(arguments.text, texts.MAX_BYTES) if arguments.text else None
+    print(report.summary(grid.replicate(arguments.size, arguments.out, text)))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser().parse_args(argv)
         arguments.command(arguments)
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(f"stability: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

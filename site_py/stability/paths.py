@@ -3,5 +3,7 @@
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-PROJECT = PACKAGE.parents[1]
+# A wheel carries the top of the checkout inside the package.
+INSTALLED = (PACKAGE / "project").is_dir()
+PROJECT = PACKAGE / "project" if INSTALLED else PACKAGE.parents[1]
 ANIMATIONS = PROJECT / "animations"

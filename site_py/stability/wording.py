@@ -2,6 +2,13 @@
 
 import math
 
+MEASURE_NAMES = {
+    "val_loss": "Validation loss",
+    "max_score": "Largest score",
+    "entropy": "Attention entropy",
+    "log_z": "log Z",
+}
+
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 

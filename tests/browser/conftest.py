@@ -39,8 +39,8 @@ def visit(browser, address, faults):
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         stack.callback(context.close)
         context.on("request", note_request)
-        context.on("weberror", lambda error: problems.append(error.error))
         if not faults:
+            context.on("weberror", lambda error: problems.append(error.error))
             context.on("console", lambda m: m.type == "error" and problems.append(m.text))
             context.on("response", lambda r: r.status >= 400 and problems.append(r.url))
         page = context.new_page()

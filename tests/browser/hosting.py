@@ -2,12 +2,15 @@
 
 import gzip
 import shutil
+import socket
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from functools import cache
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 SUB_PATH = "/project/"
 COMPRESSED = {".html", ".css", ".js", ".mjs", ".json", ".wasm", ".svg", ".py"}
@@ -20,7 +23,7 @@ def _gzipped(data):
 
 @contextmanager
 def serve(site, faults=None):
-    """Yields the site's address. `faults` maps a file's name to "missing" or "truncated"."""
+    """Yields the address. `faults` maps a file's name to "missing", "truncated" or "stalled"."""
     faults = {} if faults is None else faults
 
     class Handler(SimpleHTTPRequestHandler):
@@ -34,6 +37,8 @@ def serve(site, faults=None):
             fault = faults.get(path.name)
             if not address.startswith(SUB_PATH) or not path.is_file() or fault == "missing":
                 return self.send_error(404)
+            while faults.get(path.name) == "stalled":
+                time.sleep(0.05)
             body = path.read_bytes()
             body = body[: len(body) // 2] if fault == "truncated" else body
             self.send_response(200)
@@ -58,8 +63,24 @@ def serve(site, faults=None):
     try:
         yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
     finally:
+        faults.clear()
         server.shutdown()
         server.server_close()
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for_page(address, words):
+    for _ in range(480):
+        with suppress(OSError), urlopen(address) as response:
+            if words in response.read().decode():
+                return
+        time.sleep(0.25)
+    raise AssertionError(f"{address} never showed {words!r}.")
 
 
 def browser_on_path():

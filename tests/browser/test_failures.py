@@ -1,19 +1,123 @@
-"""When part of the site does not arrive."""
+"""When part of the site does not arrive, or the worker dies."""
+
+import json
+from itertools import product
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.using import control, readout, widget
+from stability.training import saved
+from tests.browser.hosting import browser_on_path
+from tests.browser.test_lab import lab_at
+from tests.browser.using import choose, control, drawn, press, readout, save_data, widget
 
 
-@pytest.mark.parametrize(("file", "fault"), [("pyodide.asm.wasm", "missing")])
-def test_python_says_why_it_failed_and_a_retry_works(visit, faults, file, fault):
-    faults[file] = fault
-    root = widget(visit(), "softmax", "failed")
-    expect(root.locator(".status")).to_contain_text(file)
+def python_worker(page):
+    return next(worker for worker in page.workers if worker.url.startswith("blob:"))
+
+
+def test_each_file_that_python_needs_is_named_when_it_fails(visit, faults, site):
+    manifest = json.loads((site / "python/manifest.json").read_text())
+    files = [
+        "manifest.json",
+        *(a.rpartition("/")[2] for a in manifest["modules"] + manifest["start"]),
+    ]
+    faults["manifest.json"] = "missing"
+    page = visit()
+    root = widget(page, "softmax", "failed")
+    network = page.context.new_cdp_session(page)
+    for file, fault in product(files, ["missing", "truncated"]):
+        faults.clear()
+        faults[file] = fault
+        network.send("Network.clearBrowserCache")
+        press(root, "Retry")
+        expect(root.locator(".status")).to_contain_text(
+            f"{file} {'is' if fault == 'missing' else 'arrived'}"
+        )
     control(root, "scale").fill("1")
     expect(readout(root, "entropy")).to_have_text("0.904")
     faults.clear()
-    root.get_by_role("button", name="Retry").click()
+    press(root, "Retry")
     expect(root).to_have_attribute("data-state", "live")
     expect(readout(root, "entropy")).to_have_text("0.904")
+
+
+@pytest.mark.parametrize("fault", ["missing", "truncated"])
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("spike", "plotly-cartesian.min.js"),
+        ("spike", "plotly-template.json"),
+        ("spike", "frames-0-0.json"),
+        ("collapse", "baseline-high.checkpoints.npz"),
+        ("lab", "healthy.npz"),
+    ],
+)
+def test_a_data_file_is_named_and_a_retry_works(visit, faults, name, file, fault):
+    faults[file] = fault
+    page = visit(f"embed/{name}/", before=save_data if name == "spike" else None)
+    root = widget(page, name, "failed")
+    expect(root.locator(".status")).to_contain_text(file)
+    faults.clear()
+    press(root, "Retry")
+    expect(root).to_have_attribute("data-state", "recorded" if name == "spike" else "live")
+    if name == "spike":
+        choose(root, "view", "close")
+        expect(drawn(root, "loss")).to_contain_text("diverges at")
+
+
+def test_a_stalled_download_gives_up_and_a_retry_works(visit, faults):
+    faults["numpy.zip"] = "stalled"
+    page = visit("embed/softmax/", before=lambda page: page.clock.install())
+    root = widget(page, "softmax")
+    page.wait_for_function("document.querySelector('progress').value > 0.8")
+    expect(root.locator(".status")).to_contain_text("Downloading Python")
+    while root.get_attribute("data-state") != "failed":
+        page.clock.fast_forward(31_000)
+    expect(root.locator(".status")).to_contain_text("no answer for 30 seconds")
+    faults.clear()
+    press(root, "Retry")
+    expect(root).to_have_attribute("data-state", "live")
+
+
+def test_a_worker_that_dies_mid_run_loses_nothing(visit):
+    page = visit(lab_at(50_000, 5), before=lambda page: page.clock.install())
+    lab = widget(page, "lab", "live")
+    press(lab, "Feed a bad batch of")
+    page.wait_for_function("document.querySelector('[name=clock]').value > 100")
+    python_worker(page).evaluate("setTimeout(close)")
+    while lab.get_attribute("data-state") != "failed":
+        page.wait_for_timeout(400)
+        page.clock.fast_forward(31_000)
+    expect(lab.locator(".status")).to_contain_text("Your experiment is safe")
+    reached = readout(lab, "step").inner_text()
+    assert saved.from_link(page.url.partition("#")[2]).branches["A"].plan.bad_steps == [5]
+    press(lab, "Retry")
+    expect(lab).to_have_attribute("data-state", "live")
+    expect(lab.locator(".caption")).to_contain_text("Step")
+    expect(readout(lab, "step")).to_have_text(reached)
+    expect(lab.locator(".events")).to_contain_text("bad batch “@” at step 5")
+    assert len([worker for worker in page.workers if worker.url.startswith("blob:")]) == 1
+
+
+def test_missing_scripts_are_owned_up_to(visit, faults):
+    faults["paint.js"] = "missing"
+    expect(widget(visit(), "softmax").locator(".status")).to_contain_text("scripts did not load")
+
+
+def test_training_works_with_all_storage_blocked(browser, address, tmp_path):
+    (tmp_path / "Default").mkdir()
+    blocked = {"profile": {"default_content_setting_values": {"cookies": 2}}}
+    (tmp_path / "Default/Preferences").write_text(json.dumps(blocked))
+    options = {
+        "executable_path": browser_on_path(),
+        "channel": "chromium",
+        "service_workers": "block",
+    }
+    with browser.browser_type.launch_persistent_context(tmp_path, **options) as context:
+        page = context.new_page()
+        page.goto(address + lab_at(20, 20))
+        assert (
+            page.evaluate("() => { try { localStorage } catch { return 'blocked' } }") == "blocked"
+        )
+        expect(widget(page, "lab", "live").locator(".branches")).to_contain_text("ended with loss")

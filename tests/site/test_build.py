@@ -1,10 +1,8 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
-import time
 from urllib.request import urlopen
 
 import pytest
@@ -12,6 +10,7 @@ import pytest
 from stability.errors import InputError
 from stability.paths import PROJECT
 from stability.site import maths, pages, runtime
+from tests.browser.hosting import free_port, wait_for_page
 
 
 @pytest.fixture
@@ -101,20 +100,10 @@ def test_a_later_build_downloads_nothing(monkeypatch):
 
 
 def test_serving_follows_edits_to_pages_and_to_python(checkout):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
 
     def wait_for(words):
-        for _ in range(240):
-            try:
-                with urlopen(f"http://{address}/") as response:
-                    if words in response.read().decode():
-                        return
-            except OSError:
-                pass
-            time.sleep(0.25)
-        pytest.fail(f"The page never showed {words!r}.")
+        wait_for_page(f"http://{address}/", words)
 
     with mkdocs(checkout, "serve", "--dev-addr", address) as server:
         try:

@@ -15,6 +15,8 @@ Assets = dict[str, bytes | Path]
 
 SHIPPED = ("*.py", "model/*.py", "training/**/*.*", "experiments/*.py", "widgets/**/*.py")
 NEEDED_TO_START = (
+    "runtime/pyodide/pyodide.mjs",
+    "runtime/pyodide/pyodide.asm.mjs",
     "runtime/pyodide/pyodide.asm.wasm",
     "runtime/pyodide/python_stdlib.zip",
     "runtime/pyodide/pyodide-lock.json",
@@ -59,12 +61,13 @@ def _manifest(assets: Assets) -> dict[str, object]:
     """The size and a hash of what the worker downloads: for progress, and against stale copies."""
 
     def entry(address: str) -> dict[str, object]:
-        source = assets[address]
+        source = assets.get(address) or PROJECT / "docs" / address
         data = source.read_bytes() if isinstance(source, Path) else source
         return {"size": len(data), "hash": hashlib.sha256(data).hexdigest()[:12]}
 
     recordings = [address for address in assets if address.startswith("animations/")]
     modules = [address for address in assets if address.startswith("runtime/pyscript/")]
+    modules += ["python/worker.py", "js/interpreter.js"]
     listed = (*modules, *NEEDED_TO_START, *recordings)
     return {
         "modules": modules,

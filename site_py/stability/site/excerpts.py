@@ -21,3 +21,10 @@ def code(file: str, *names: str) -> str:
         raise InputError(f"{file} does not define {', '.join(missing)}.")
     body = "\n\n\n".join(definitions[name] for name in names)
     return f'```python title="stability/{file}"\n{body}\n```'
+
+
+def whole_file(file: str) -> str:
+    """A Markdown code block with all of `file`, after its docstring."""
+    source = (PACKAGE / file).read_text(encoding="utf-8")
+    body = source.splitlines()[ast.parse(source).body[0].end_lineno :]
+    return "```python\n" + "\n".join(body).strip() + "\n```"

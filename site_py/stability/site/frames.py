@@ -9,7 +9,11 @@ from stability.widgets.widget import Widget, serialise, to_json
 def index(widget: Widget) -> dict[str, object]:
     """What `recorded.js` needs in order to find the frame for some control values."""
     stops = widget.recorded[widget.slider] if widget.slider else []
-    return {"choices": _choices(widget), "slider": widget.slider, "stops": list(map(float, stops))}
+    return {
+        "choices": _choices(widget),
+        "slider": widget.slider,
+        "stops": list(map(float, stops)),
+    }
 
 
 def recorded_files(widget: Widget) -> Iterator[tuple[str, str]]:

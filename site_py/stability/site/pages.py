@@ -2,18 +2,32 @@
 
 import json
 import re
+from importlib import import_module
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined, TemplateError
 
 from stability.errors import InputError
-from stability.experiments import catalogue, recordings, summaries
+from stability.experiments import (
+    catalogue,
+    evidence,
+    findings,
+    larger,
+    recordings,
+    studies,
+    summaries,
+    variant,
+)
 from stability.experiments.presets import PRESETS
+from stability.larger.sizes import SIZES
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.site import excerpts, tables, widget_html
+from stability.site.formulas import formula
 from stability.training import guards, saved
 from stability.training.corpus import alice
+from stability.widgets import svg
+from stability.widgets.chart import Chart, Series, linear_axis
 from stability.widgets.lab.bench import LAB_STEPS
 from stability.widgets.markup import ROOT, swatch, tag
 from stability.widgets.widget import find
@@ -42,6 +56,22 @@ def lab(preset: str, words: str) -> str:
     return tag("a", words, href=f"{ROOT}lab/#preset={preset}")
 
 
+def loss_sketch(*names: str) -> str:
+    """A still of the shown seed's validation loss in these runs."""
+    runs = {name: recordings.load(name).seed(variant.SHOWN_SEED) for name in names}
+    series = [Series(n, f"run-{n}", r.probe_steps, r.curve("val_loss")) for n, r in runs.items()]
+    clock = linear_axis("Step", 0, catalogue.VARIANTS[names[0]].plan.steps, widen=False)
+    chart = Chart(clock, linear_axis("Validation loss", 2, 4), series)
+    return tag("div", svg.draw(chart), class_="chart")
+
+
+def colab(repo_url: str | None) -> str | None:
+    """The address that opens the notebook in Colab, which can read it only from GitHub."""
+    match = re.fullmatch(r"https://github\.com/([^/]+/[^/]+?)(\.git)?/?", repo_url or "")
+    notebook = "notebooks/08_attention_logit_growth.ipynb"
+    return match and f"https://colab.research.google.com/github/{match[1]}/blob/main/{notebook}"
+
+
 def run(name: str, words: str) -> str:
     """Words that stand for a run, marked with its colour."""
     return swatch(f"run-{catalogue.VARIANTS[name].name}", words)
@@ -56,9 +86,22 @@ def _environment() -> Environment:
         "widget": widget,
         "show": show,
         "run": run,
+        "formula": formula,
+        "root": ROOT,
+        "widget_names": widget_html.names(),
+        "larger": larger,
+        "evidence": evidence,
+        "findings": findings,
+        "studies": studies,
+        "module": lambda name: import_module(f"stability.widgets.{name}"),
+        "snippet": excerpts.whole_file,
+        "sizes": SIZES,
+        "colab": colab,
+        "loss_sketch": loss_sketch,
         "code": excerpts.code,
         "tables": tables,
         "catalogue": catalogue,
+        "variant": variant,
         "guards": guards,
         "saved": saved,
         "lab_steps": LAB_STEPS,
@@ -80,10 +123,10 @@ def _environment() -> Environment:
     return environment
 
 
-def expand(markdown: str, source: str) -> str:
+def expand(markdown: str, source: str, **context: object) -> str:
     try:
-        return _environment().from_string(markdown).render()
-    except (TemplateError, InputError, LookupError, AttributeError, TypeError) as error:
+        return _environment().from_string(markdown).render(context)
+    except (TemplateError, InputError, LookupError, AttributeError, TypeError, OSError) as error:
         raise InputError(f"{source}: {type(error).__name__}: {error}") from error
 
 

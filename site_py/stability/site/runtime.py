@@ -32,6 +32,7 @@ SERVED = {
     "pyodide": ("pyodide", ("pyodide.mjs", "pyodide.asm.*", "pyodide-lock.json")),
     "pyscript": ("@pyscript/core/dist", ("core*.js", *(f"{name}-????????.js" for name in PLUGINS))),
     "plotly": ("plotly.js-cartesian-dist-min", ("plotly-cartesian.min.js",)),
+    "reveal": ("reveal.js/dist", ("reveal.mjs", "reveal.css", "plugin/notes.mjs")),
     "katex": ("katex/dist", ("katex.min.css", "fonts/*.woff2")),
 }
 

@@ -3,20 +3,16 @@
 from collections.abc import Callable
 from operator import attrgetter
 
-from stability.experiments import original
-from stability.experiments.catalogue import (
-    ATTENTION,
-    BAD_BATCH,
-    BAD_STEP,
-    SEEDS,
-    SHOWN_SEED,
-    VARIANTS,
-    Variant,
-)
+from stability.experiments import findings, larger, original
+from stability.experiments.catalogue import ATTENTION, BAD_BATCH
+from stability.experiments.evidence import FAILURES, GUARDS
 from stability.experiments.recordings import SeedRecord, load
 from stability.experiments.summaries import divergences, final, outlier_ratio, over_seeds, rise
-from stability.training.settings import KINDS, SPECS, Settings, Spec
-from stability.widgets.markup import Html, swatch, table
+from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
+from stability.larger import sizes
+from stability.training.settings import KINDS, SPECS, Settings, Spec, allowed
+from stability.widgets.markup import Html, join, swatch, table, tag
+from stability.widgets.seeds import guard_colour
 from stability.widgets.spike import losses_around_bad_batch
 from stability.wording import figure
 
@@ -114,8 +110,8 @@ def bad_batch_beside_original() -> Html:
 def versions() -> str:
     """In words, what made the recordings."""
     made_by = {
-        "Python {python} and NumPy {numpy} on {machine}".format(**load(name).about["versions"])
-        for name in VARIANTS
+        "Python {python} and NumPy {numpy} on {machine}".format(**load(v.name).about["versions"])
+        for v in ATTENTION + BAD_BATCH
     }
     return "; ".join(sorted(made_by))
 
@@ -125,11 +121,58 @@ def flags() -> str:
 
     def row(name: str, spec: Spec) -> str:
         default = getattr(Settings(), name)
-        values = " or ".join(spec.choices) or f"{spec.low:,.10g} to {spec.high:,.10g}"
-        given = "Off by default." if KINDS[name] is bool else f"Takes {values}; default {default}."
+        given = (
+            "Off by default."
+            if KINDS[name] is bool
+            else f"Takes {allowed(name)}; default {default}."
+        )
         condition = " (with `--{} {}`)".format(*spec.only_with) if spec.only_with else ""
         meaning = spec.help[0].upper() + spec.help[1:] + condition
         return f"| `--{name.replace('_', '-')}` | {meaning}. {given} |"
 
     head = ["| Setting | Meaning |", "|---|---|"]
     return "\n".join(head + [row(name, spec) for name, spec in SPECS.items()])
+
+
+def guards_against_failures() -> Html:
+    def cell(guard: str, failure: str) -> Html:
+        count = findings.survivors(guard, failure)
+        finished = findings.usable_losses(guard, failure)
+        loss = str(finished) if len(finished.values) > 1 else "".join(map(figure, finished.values))
+        survival = tag("b" if count == len(SEEDS) else "span", findings.out_of_all(count))
+        return join(survival, tag("small", loss or "all lost"))
+
+    def cost(guard: str) -> str:
+        spread = findings.cost(guard)
+        return (
+            "—"
+            if guard == "none"
+            else f"{spread.mean:+z.2f} ± {spread.deviation:.2f}".replace("-", "−")
+        )
+
+    failures = [name for name in FAILURES if name != "healthy"]
+    rows = [
+        [swatch(guard_colour(guard), label), *(cell(guard, f) for f in failures), cost(guard)]
+        for guard, (label, _) in GUARDS.items()
+    ]
+    head = ["Guard", *(FAILURES[name][0] for name in failures), "Cost when healthy"]
+    return table(head, rows, "Each guard against each failure")
+
+
+def larger_runs(size: str) -> Html:
+    """Each cell has the seeds' final losses, over their mean largest score."""
+
+    def cell(name: str, rate: float) -> Html:
+        runs = larger.runs(size, name, rate)
+        losses = (
+            figure(r.logs[-1].val_loss) if r.diverged_at is None else "diverged" for r in runs
+        )
+        score = figure(larger.final(size, name, rate, "max_score").mean)
+        return join(", ".join(losses), tag("small", score))
+
+    rates = sizes.SIZES[size].rates
+    rows = [
+        [swatch(f"run-{name}-high", label), *(cell(name, rate) for rate in rates)]
+        for name, label in sizes.VARIANTS.items()
+    ]
+    return table(["Learning rate", *(f"{rate:g}" for rate in rates)], rows, f"The {size} size")

@@ -1,0 +1,17 @@
+"""Runs the benchmarks named on the command line, or all, and prints each figure by its target."""
+
+import sys
+
+from benchmarks import loading, responding, scaling, training
+
+BENCHMARKS = {
+    "loading": loading.measure,
+    "responding": responding.measure,
+    "training": training.measure,
+    "memory": training.lab_memory,
+    "scaling": scaling.measure,
+}
+
+for name in sys.argv[1:] or BENCHMARKS:
+    for measure, result, target in BENCHMARKS[name]():
+        print(f"| {measure} | {result} | {target} |", flush=True)

@@ -1,0 +1,37 @@
+"""What the benchmarks share."""
+
+import statistics
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from stability.paths import PROJECT
+from tests.browser.hosting import launch, serve
+
+Row = tuple[str, str, str]
+"""What was measured, the result, and the target."""
+
+SITE = PROJECT / "site"
+ROUNDS = 5
+
+
+def alternate(
+    contenders: Mapping[str, Callable[[], float]], rounds: int = ROUNDS
+) -> dict[str, float]:
+    """Each one's median. They take turns, so that a busy moment falls on all alike."""
+    results = [{name: run() for name, run in contenders.items()} for _ in range(rounds)]
+    return {name: statistics.median(each[name] for each in results) for name in contenders}
+
+
+@contextmanager
+def browsing(site: Path = SITE) -> Iterator[tuple[Browser, str]]:
+    """A browser, and the address of `site`, served with gzip under a sub-path."""
+    with serve(site) as address, sync_playwright() as playwright:
+        yield launch(playwright), address
+
+
+def instrumented(page: Page) -> Page:
+    page.add_init_script(path=Path(__file__).with_name("in_page.js"))
+    return page

@@ -1,0 +1,73 @@
+"""The main story in Firefox and WebKitGTK. `make test-browsers` runs it; `make test` does not."""
+
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.wait import WebDriverWait
+
+from stability.experiments.presets import recording
+
+
+def on_path(*names):
+    return next(filter(None, map(shutil.which, names)), None) or pytest.fail(f"Install {names[0]}.")
+
+
+def firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = on_path("firefox-esr", "firefox")
+    options.set_preference("browser.privatebrowsing.autostart", True)
+    return webdriver.Firefox(options, webdriver.FirefoxService(on_path("geckodriver")))
+
+
+def webkit():
+    service = webdriver.WebKitGTKService(on_path("WebKitWebDriver"))
+    return webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service)
+
+
+@pytest.fixture(params=[firefox, webkit])
+def driver(request):
+    with request.param() as started:
+        started.set_window_size(1280, 1000)
+        yield started
+
+
+def test_read_break_rescue_and_reopen(driver, address, tmp_path):
+    def find(selector):
+        found = driver.find_element(By.CSS_SELECTOR, selector)
+        driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", found)
+        return found
+
+    def wait_for(selector, words=""):
+        script = "return document.querySelector(arguments[0])?.textContent.includes(arguments[1])"
+        WebDriverWait(driver, 120).until(
+            lambda _: driver.execute_script(script, selector, words), selector
+        )
+
+    driver.get(address)
+    wait_for("#collapse[data-state=live]")
+    find("[name=text]").send_keys(" cat")
+    wait_for("#collapse .remark", "last 8")
+    driver.save_screenshot(tmp_path / "chapter.png")
+    find("[name=scale]").send_keys(Keys.END)
+    wait_for("#softmax output[name=gradient]", "1.9×10⁻²²")
+    find("[value=close]").click()
+    wait_for("#spike .js-plotly-plot", "diverges at")
+
+    driver.get(address + "lab/#preset=bad-batch")
+    wait_for("#lab[data-state=live] [data-action=run]", "Replay")
+    # The very step that Chromium and Node reach: WebAssembly rounds alike everywhere.
+    wait_for("#lab .caption", f"Step {recording('bad-batch').step:,}: the run diverged")
+    find("[data-slot=rewind] button").click()
+    wait_for("output[name=step]", "step 990")
+    find("[name=clip_on]").click()
+    wait_for(".branches", "As A, but clipping")
+    find("[data-action=run]").click()
+    wait_for("#lab .caption", "It survived")
+    loss = find("output[name=val_loss]").get_attribute("data-value")
+    driver.refresh()
+    wait_for(f"[data-state=live] output[name=val_loss][data-value='{loss}']")
+    wait_for("[data-slot=val_loss_chart].js-plotly-plot", "A diverged")
+    driver.save_screenshot(tmp_path / "lab.png")

@@ -1,0 +1,44 @@
+"""The built wheel, in an empty environment outside the checkout."""
+
+import json
+import subprocess
+import sys
+import venv
+
+from stability.cli import main
+from stability.paths import PROJECT
+from tests.browser.hosting import free_port, wait_for_page
+
+
+def test_the_wheel_trains_builds_and_serves(tmp_path):
+    def run(*command):
+        return subprocess.run(command, cwd=home, check=True, stdout=subprocess.PIPE).stdout
+
+    def installed():
+        return {path: path.stat().st_mtime_ns for path in environment.rglob("*") if path.is_file()}
+
+    home, environment = tmp_path / "home", tmp_path / "environment"
+    home.mkdir()
+    venv.create(environment, with_pip=True)
+    run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, PROJECT)
+    run(environment / "bin/pip", "install", "--quiet", next(tmp_path.glob("*.whl")))
+    stability, before = environment / "bin/stability", installed()
+
+    assert len(json.loads(run(stability, "train", "--steps", "3", "--json"))["train_loss"]) == 3
+    run(stability, "build", "--out", "public")
+    assert (home / "public/animations/presets/spike.npz").exists()
+    port = free_port()
+    with subprocess.Popen([stability, "serve", "--port", str(port)], cwd=home) as server:
+        try:
+            wait_for_page(f"http://127.0.0.1:{port}/lab/", 'data-widget="lab"')
+        finally:
+            server.terminate()
+    assert [path.name for path in home.iterdir()] == ["public"]
+    assert installed() == before
+
+
+def test_a_build_never_empties_someone_elses_folder(tmp_path, capsys):
+    (tmp_path / "thesis.tex").write_text("years of work")
+    assert main(["build", "--out", str(tmp_path)]) == 2
+    assert "holds other files" in capsys.readouterr().err
+    assert (tmp_path / "thesis.tex").exists()
