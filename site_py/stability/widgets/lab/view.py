@@ -45,8 +45,8 @@ def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
         return shown | {"caption": f"Going back to step {bench.step:,}…"}
     # A link can take seconds to catch up; till then the last experiment's values must not stay.
     run = bench.timeline.run
-    caption = f"Training up to step {bench.step:,}…"
-    return shown | _measures(bench, run, run.probe(), with_sample) | {"caption": caption}
+    shown["caption"] = f"Training up to step {bench.step:,}…"
+    return shown | _measures(bench, run, run.probe(), with_sample)
 
 
 def _measures(bench: Bench, run: Run, probe: Probe, with_sample: bool) -> Frame:
