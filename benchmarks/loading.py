@@ -66,7 +66,7 @@ def visit(browser: Browser, address: str, condition: str, how: str) -> float:
 
 
 def kilobytes_without_python(browser: Browser, address: str) -> float:
-    """All that the page fetches before Python: more than the player and the slider wait for."""
+    """All that the page fetches but Python: more than the player and the slider wait for."""
     with browser.new_context() as context:
         finished: list[Request] = []
         context.on("requestfinished", lambda request: finished.append(request))

@@ -1,5 +1,6 @@
 // The entry for any page with widgets.
 import { all, one, prefersStillness, writeControls } from "./dom.js";
+import { startsUnasked } from "./pyscript.js";
 import { python } from "./python.js";
 import { mount } from "./widget.js";
 
@@ -46,12 +47,8 @@ for (const link of all(document, "a[data-set]")) {
   });
 }
 
-// Recordings first: they are small, and Python's download would crowd them out.
-await Promise.all(
-  all(document, "[data-widget]").map(async (root) =>
-    root.dataset.widget === "lab" ? (await import("./lab/lab.js")).mount(root) : mount(root),
-  ),
-);
-const savingData = Reflect.get(navigator, "connection")?.saveData;
-const inSpeakerView = new URLSearchParams(location.search).has("receiver");
-if (document.querySelector("[data-uses-python]") && !savingData && !inSpeakerView) python.start();
+const roots = all(document, "[data-widget]");
+const lab = roots.some((root) => root.dataset.widget === "lab") && (await import("./lab/lab.js"));
+// Recordings are asked for first: they are small, and Python's download would crowd them out.
+for (const root of roots) (lab && root.dataset.widget === "lab" ? lab.mount : mount)(root);
+if (startsUnasked) python.start();

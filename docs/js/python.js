@@ -1,5 +1,6 @@
 // The page's one PyScript worker: starting it, asking it, and noticing when it has failed.
-import { fetchJson, fetchWhole, reasonOf, siteUrl } from "./downloads.js";
+import { reasonOf, siteUrl } from "./downloads.js";
+import { loadPyScript } from "./pyscript.js";
 
 /** A worker that has been silent for this long is taken for dead. */
 const PATIENCE_MS = 30_000;
@@ -56,12 +57,7 @@ class Python extends EventTarget {
   /** @param {number} attempt */
   async #launch(attempt) {
     if (typeof WebAssembly !== "object") throw new Error("this browser has WebAssembly turned off");
-    /** @type {import("./downloads.js").Manifest} */
-    const manifest = await fetchJson("python/manifest.json");
-    // A browser never retries a module that failed to import, so import only what has arrived.
-    await Promise.all(manifest.modules.map((address) => fetchWhole(manifest, address)));
-    const { PyWorker, hooks } = await import(siteUrl("runtime/pyscript/core.js"));
-    await customElements.whenDefined("py-script");
+    const { PyWorker, hooks } = await loadPyScript();
     if (attempt !== this.#attempt || this.state !== "loading") return;
     hooks.main.onWorker.clear();
     hooks.main.onWorker.add((/** @type {unknown} */ _, /** @type {PyWorker} */ worker) =>

@@ -59,21 +59,32 @@ class SeedRecord:
 
 @dataclass(frozen=True)
 class Recording:
-    variant: Variant
-    about: dict[str, Any]
-    """The plan and the versions that made it."""
-    runs: tuple[SeedRecord, ...]
+    """Each seed is read when it is first wanted: a widget that shows one starts sooner so."""
+
+    path: Path
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """The plan and the versions that made it."""
+        with np.load(self.path) as archive:
+            return dict(json.loads(archive["about"].item()))
+
+    @property
+    def runs(self) -> tuple[SeedRecord, ...]:
+        return tuple(self.seed(seed) for seed in SEEDS)
 
     def seed(self, seed: int) -> SeedRecord:
-        return self.runs[SEEDS.index(seed)]
+        return _read_seed(self.path, seed)
+
+
+def load(name: str, root: Path = ANIMATIONS) -> Recording:
+    return Recording(curves_path(VARIANTS[name], root))
 
 
 @cache
-def load(name: str, root: Path = ANIMATIONS) -> Recording:
-    variant = VARIANTS[name]
-    with np.load(curves_path(variant, root)) as archive:
-        runs = tuple(_seed_record(archive, seed) for seed in SEEDS)
-        return Recording(variant, json.loads(archive["about"].item()), runs)
+def _read_seed(path: Path, seed: int) -> SeedRecord:
+    with np.load(path) as archive:
+        return _seed_record(archive, seed)
 
 
 def _seed_record(archive: Any, seed: int) -> SeedRecord:

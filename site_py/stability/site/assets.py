@@ -4,10 +4,11 @@ import hashlib
 import io
 from collections.abc import Iterable
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZipFile
 
 from stability.paths import ANIMATIONS, PACKAGE, PROJECT
 from stability.site import frames, plotly_layout
+from stability.site.runtime import precompiled
 from stability.widgets.widget import find, to_json
 
 Assets = dict[str, bytes | Path]
@@ -31,7 +32,7 @@ def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
         # Without it, GitHub Pages hides files whose names start with an underscore.
         ".nojekyll": b"",
         "python/worker.py": PACKAGE / "widgets" / "worker.py",
-        "python/stability.zip": _package_archive(),
+        "python/stability.zip": precompiled("stability", _package_archive(), runtime),
         "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
         **{f"runtime/{p.relative_to(public).as_posix()}": p for p in _files(public, "**/*")},
         **{p.relative_to(PROJECT).as_posix(): p for p in _files(ANIMATIONS, "**/*.npz")},
@@ -53,7 +54,7 @@ def _package_archive() -> bytes:
     with ZipFile(buffer, "w") as archive:
         for path in (path for pattern in SHIPPED for path in _files(PACKAGE, pattern)):
             name = f"site_py/stability/{path.relative_to(PACKAGE).as_posix()}"
-            archive.writestr(ZipInfo(name), path.read_bytes(), ZIP_DEFLATED)
+            archive.writestr(name, path.read_bytes())
     return buffer.getvalue()
 
 

@@ -11,6 +11,7 @@ from mkdocs.utils import get_relative_url
 from stability.errors import InputError
 from stability.site import assets, maths, pages, slides, widget_html
 from stability.site.runtime import ensure_runtime
+from stability.widgets.widget import find
 
 COMMENT_KEYS = ("repo", "repo_id", "category", "category_id")
 
@@ -45,6 +46,7 @@ def finish_html(html: str, page: Page) -> str:
     if page.meta.get("template") == "slides.html":
         html = slides.as_sections(html)
     page.meta["widgets"] = pages.widgets_in(html)
+    page.meta["python"] = any(find(name).live for name in page.meta["widgets"])
     typeset = maths.typeset(html, ensure_runtime())
     page.meta["maths"] = typeset != html
     root = get_relative_url(".", page.url).rstrip("/") + "/"

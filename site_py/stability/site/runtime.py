@@ -64,6 +64,14 @@ def node(script: str, entry: Path, *arguments: Path, stdin: str = "") -> str:
     return run(command, f"{script} failed", stdin=stdin)
 
 
+def precompiled(name: str, archive: bytes, entry: Path) -> bytes:
+    """The zip `archive`, with its Python compiled by the browser's own interpreter."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(archive)
+        node("pyodide.mjs", entry, TOOLS / "precompile.py", Path(folder))
+        return Path(folder, "compiled").read_bytes()
+
+
 def run_in_pyodide(code: str, folder: Path) -> None:
     """Run `code` as the browser would, with this package importable, working in `folder`."""
     entry = ensure_runtime()
@@ -88,4 +96,7 @@ def _assemble(work: Path) -> None:
             target = work / "public" / folder / path.relative_to(source)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, target)
-    node("pyodide.mjs", work, TOOLS / "precompile.py", work)
+    stdlib = (work / "node_modules/pyodide/python_stdlib.zip").read_bytes()
+    (work / "public/pyodide/python_stdlib.zip").write_bytes(precompiled("stdlib", stdlib, work))
+    wheel_bytes = next(work.glob("numpy-*.whl")).read_bytes()
+    (work / "public/numpy.zip").write_bytes(precompiled("numpy", wheel_bytes, work))

@@ -1,22 +1,28 @@
-"""Runs in Pyodide: compiles the standard library and NumPy, so that no reader's browser has to."""
+"""Runs in Pyodide: compiles the Python in an archive, so that no reader's browser has to."""
 
 import importlib.util
 import marshal
 import re
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
-
-WORK = Path("/mnt/0")
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 # Tests, headers, stubs, and the subpackages that NumPy imports only on request.
 UNUSED_NUMPY = re.compile(
     r"/(tests|include|f2py|fft|random|testing|ma|polynomial|_pyinstaller|_core/lib)/"
-    r"|_tests\.|/_simd\.|lapack_lite|\.(pyi|pxd|typed)$"
+    r"|_tests\.|/_simd\.|lapack_lite|/RECORD$|\.(pyi|pxd|typed)$"
 )
+# The largest parts that neither Pyodide, PyScript, NumPy nor this package imports.
+UNUSED_STDLIB = re.compile(
+    r"^(multiprocessing|_pyrepl|xml|xmlrpc|unittest|wsgiref|dbm|sqlite3|pydoc_data|tomllib)/"
+    r"|^(pdb|bdb|pydoc|doctest|mailbox|imaplib|pickletools|optparse|difflib|smtplib|ftplib)\.py"
+    r"|^encodings/(?!__init__|aliases|ascii|cp437|idna|latin_1|unicode_escape|utf_)"
+)
+UNUSED = {"numpy": UNUSED_NUMPY, "stdlib": UNUSED_STDLIB}
 
 
-def precompile(source: Path, target: Path, unused: re.Pattern[str] | None = None) -> None:
-    with ZipFile(source) as original, ZipFile(target, "w", ZIP_DEFLATED, compresslevel=9) as out:
+def precompile(source: Path, target: Path) -> None:
+    unused = UNUSED.get(source.name)
+    with ZipFile(source) as original, ZipFile(target, "w") as out:
         for name in original.namelist():
             if name.endswith("/") or (unused and unused.search(name)):
                 continue
@@ -28,10 +34,8 @@ def precompile(source: Path, target: Path, unused: re.Pattern[str] | None = None
                     name + "c",
                     importlib.util.MAGIC_NUMBER + bytes(12) + marshal.dumps(code),
                 )
-            out.writestr(name, data)
+            out.writestr(ZipInfo(name), data, ZIP_DEFLATED)
 
 
-precompile(
-    WORK / "node_modules/pyodide/python_stdlib.zip", WORK / "public/pyodide/python_stdlib.zip"
-)
-precompile(next(WORK.glob("numpy-*.whl")), WORK / "public/numpy.zip", UNUSED_NUMPY)
+(archive,) = Path("/mnt/0").iterdir()
+precompile(archive, archive.with_name("compiled"))

@@ -1,0 +1,35 @@
+// Getting PyScript onto the page. Loaded as soon as it arrives, ahead of the rest, because the
+// worker cannot begin its own, much larger, downloads until this is done.
+import { fetchJson, fetchWhole, siteUrl } from "./downloads.js";
+
+const savingData = Reflect.get(navigator, "connection")?.saveData;
+const inSpeakerView = new URLSearchParams(location.search).has("receiver");
+
+/** Otherwise Python waits for a click. */
+export const startsUnasked =
+  document.querySelector("[data-starts-python]") !== null && !savingData && !inSpeakerView;
+
+/** @type {Promise<any> | undefined} */
+let loading;
+
+/** A failure is forgotten, so that the next call tries again. */
+export function loadPyScript() {
+  loading ??= load().catch((error) => {
+    loading = undefined;
+    throw error;
+  });
+  return loading;
+}
+
+async function load() {
+  /** @type {import("./downloads.js").Manifest} */
+  const manifest = await fetchJson("python/manifest.json");
+  // A browser never retries a module that failed to import, so import only what has arrived.
+  await Promise.all(manifest.modules.map((address) => fetchWhole(manifest, address)));
+  const core = await import(siteUrl("runtime/pyscript/core.js"));
+  await customElements.whenDefined("py-script");
+  return core;
+}
+
+// `python.start` reports any failure.
+if (startsUnasked) loadPyScript().catch(() => {});
