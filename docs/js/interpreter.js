@@ -37,6 +37,8 @@ async function start(options) {
   Object.assign(globalThis, {
     /** @type {typeof fetch} */
     fetch: (url, init) => downloads.get(String(url)) ?? plainFetch(url, init),
+    // `asyncio.sleep(0)` would not do: Chromium serves its channel many times before the page's.
+    letRequestsIn: () => new Promise((resolve) => setTimeout(resolve)),
     fetchRecording: async (/** @type {string} */ address) =>
       (await fetchWhole(manifest, address, () => tell({ progress: 1 }))).arrayBuffer(),
   });

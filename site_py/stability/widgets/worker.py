@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from js import fetchRecording
+from js import fetchRecording, letRequestsIn
 
 from stability.errors import InputError
 from stability.paths import PROJECT
@@ -51,7 +51,7 @@ def the_lab() -> "Lab":
 async def train_while_busy() -> None:
     bench = the_lab().bench
     while bench.busy:
-        await asyncio.sleep(0)
+        await letRequestsIn()
         bench.work(SLICE_SECONDS)
 
 
