@@ -8,10 +8,22 @@ const [{ default: Reveal }, { default: Notes }] = await Promise.all([
 ]);
 
 /** A focused control keeps the keys that work it. */
-function deckTakes(/** @type {KeyboardEvent} */ { target, key }) {
-  const focused = /** @type {Element} */ (target);
-  return !focused.closest(key === " " ? "input, select, button" : "input, select");
-}
+const deckTakes = (/** @type {KeyboardEvent} */ { key }) =>
+  !document.activeElement?.closest(key === " " ? "input, select, button" : "input, select");
+
+const release = () => /** @type {HTMLElement | null} */ (document.activeElement)?.blur();
+
+// A presenter's clicker sends the Page keys, and must work whatever was touched last.
+addEventListener(
+  "keydown",
+  (event) => {
+    if (deckTakes(event) || !["PageUp", "PageDown", "Escape"].includes(event.key)) return;
+    if (event.key === "Escape") event.stopPropagation();
+    event.preventDefault();
+    release();
+  },
+  { capture: true },
+);
 
 for (const widget of all(document, "[data-widget]")) widget.dataset.preventSwipe = "";
 

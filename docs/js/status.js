@@ -53,7 +53,7 @@ export class Status {
 
   #describe(/** @type {string} */ state) {
     if (this.trouble) return `This figure may be out of date: ${this.trouble}.`;
-    if (this.live) return "Live: Python is computing this in your browser.";
+    if (this.live) return `Live: ${this.root.dataset.liveWords}`;
     if (state === "failed") return `Python could not run: ${python.reason}. ${this.comfort}`;
     if (state === "idle" || state === "unused") return "Recorded.";
     return python.progress < 1 ? "Recorded. Downloading Python…" : "Recorded. Starting Python…";

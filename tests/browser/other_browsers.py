@@ -48,8 +48,10 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
 
     driver.get(address)
     wait_for("#collapse[data-state=live]")
-    find("[name=text]").send_keys(" cat")
+    find("[name=text]").send_keys(Keys.END + " cat")
     wait_for("#collapse .remark", "last 8")
+    grid = find(".head-grid").size
+    assert grid["height"] == pytest.approx(grid["width"], abs=3)
     driver.save_screenshot(tmp_path / "chapter.png")
     find("[name=scale]").send_keys(Keys.END)
     wait_for("#softmax output[name=gradient]", "1.9×10⁻²²")

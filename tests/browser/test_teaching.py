@@ -46,8 +46,10 @@ def test_arrow_keys_move_a_focused_slider_and_not_the_deck(visit):
     control(root, "scale").press("ArrowRight")
     expect(readout(root, "times")).to_have_text("× 1.05")
     expect(root).to_be_visible()
-    page.locator(".present h2").click()
-    for _ in range(3):
+    page.keyboard.press("PageDown")
+    expect(page).to_have_url(re.compile("a-real-head-collapses$"))
+    assert readout(root, "times").text_content() == "× 1.05"
+    for _ in range(2):
         page.keyboard.press("ArrowRight")
     expect(drawn(widget(page, "spike"), "loss")).to_contain_text("diverged")
     with page.expect_popup() as notes:

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from stability.experiments.recordings import load
+from stability.experiments.recordings import load, weights_at
 from stability.experiments.summaries import (
     clearly_below,
     divergences,
@@ -18,6 +18,8 @@ from stability.experiments.summaries import (
     swell,
 )
 from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.model.attention import Guards
+from stability.model.decoder import forward
 from stability.training.corpus import alice
 from stability.training.optimizers import adam, empty_memory
 from stability.widgets.collapse import lead, replay
@@ -56,6 +58,19 @@ def test_attention_starts_even_and_the_first_block_collapses_by_step_50():
     assert over_seeds("baseline-high", lambda r: r.last.max_score / r.at(50).max_score).low > 5
 
 
+def test_a_collapsed_heads_pick_still_flips():
+    grids = (replay("baseline-high", step, SAMPLE_TEXT)[0].weights for step in (50, 160, 900, 2000))
+    assert len({int(grid[0, 0, -1].argmax()) for grid in grids}) > 1
+
+
+def test_entropy_pauses_halfway_and_the_second_block_follows_on_most_text():
+    run = load("baseline-high").seed(SHOWN_SEED)
+    assert [run.at(s).entropy for s in (100, 400)] == pytest.approx([1.515 / 2] * 2, abs=0.03)
+    ids = alice().probe_windows()[:, :-1]
+    second = forward(weights_at("baseline-high", 2000), ids, Guards()).patterns[1]
+    assert 0.5 < np.mean(second.weights[:, :, 1:].max(axis=-1) > 0.99) < 0.95
+
+
 def test_both_runs_idle_at_the_loss_of_knowing_only_character_frequencies():
     shares = np.array(list(Counter(alice().text).values())) / len(alice().text)
     assert -np.sum(shares * np.log(shares)) == pytest.approx(3.0, abs=0.1)
@@ -75,6 +90,7 @@ def test_qk_norm_makes_the_high_rate_usable():
 
 def test_qk_norm_heads_are_sharp_and_one_seed_has_less_entropy_than_some_collapsed_runs():
     collapsed = final("baseline-high", "entropy").values
+    assert final("qk-norm-high", "entropy").values.argmin() != SEEDS.index(SHOWN_SEED)
     assert np.sum(final("qk-norm-high", "entropy").low < collapsed) >= 2
     assert 1.5 < lead(replay("qk-norm-high", 2000, SAMPLE_TEXT)[0].scores[0, 0]) < 10
 

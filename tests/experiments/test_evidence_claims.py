@@ -42,7 +42,8 @@ def test_each_kind_of_guard_cures_its_own_kind_of_failure():
     for guard in ON_GRADIENT:
         assert (survivors(guard, "collapse"), survivors(guard, "bad-batch")) == (0, ALL)
     for guard in ON_ATTENTION:
-        assert (survivors(guard, "collapse"), survivors(guard, "bad-batch")) == (ALL, 0)
+        assert survivors(guard, "collapse") == (0 if guard == "soft-cap" else ALL)
+        assert survivors(guard, "bad-batch") == 0
         assert survivors(guard, "spike") <= survivors("none", "spike")
     assert [guard for guard in GUARDS if survivors(guard, "spike") == ALL] == ["clip"]
 
@@ -82,6 +83,11 @@ def test_the_map():
         assert sweep("none", low).mean < sweep("none", high).mean
         scores = [final(map_run("none", rate), "max_score").median for rate in (low, high)]
         assert scores[1] > 5 * scores[0]
+
+
+def test_two_guards_let_scores_past_their_usual_bounds():
+    assert findings.scores("qk-norm", 1).median > 1000
+    assert LIMIT < findings.scores("qk-clip", 0.1).median < 3 * LIMIT
 
 
 def test_sensitivity_cannot_tell_the_guards_apart_because_the_ends_dominate():

@@ -33,6 +33,10 @@ def test_qk_norm_holds_the_scores_and_most_of_the_loss():
         assert normed.mean - best.mean < (baseline.mean - best.mean) / 2
 
 
+def test_log_z_never_drifts_far():
+    assert all(abs(log.log_z) < 10 for run in recorded("cpu") for log in run.logs)
+
+
 def test_at_the_lowest_rate_the_three_are_level():
     means = [final("cpu", name, RATES[0]).mean for name in VARIANTS]
     assert max(means) - min(means) < 0.03

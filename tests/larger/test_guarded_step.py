@@ -1,7 +1,6 @@
 """The field guide's snippet, executed as the page shows it."""
 
 import copy
-from collections import deque
 
 import pytest
 import torch
@@ -23,7 +22,7 @@ def snippet():
 
 def test_it_logs_clips_and_skips(snippet):
     run = Run(Plan())
-    model, recent = twin(run.parameters(), run.guards), deque(maxlen=50)
+    model, recent = twin(run.parameters(), run.guards), []
     optimizer = adamw(model, 0.99, 0.01)
 
     def step(batch, scale=1.0):
@@ -38,15 +37,27 @@ def test_it_logs_clips_and_skips(snippet):
     assert first["log_z"] == pytest.approx(4.15, abs=0.1)
     assert not any(step(alice().batch(1, number))["skipped"] for number in range(70))
 
-    before = copy.deepcopy((model.state_dict(), optimizer.state_dict()["state"], list(recent)))
+    before = copy.deepcopy((model.state_dict(), optimizer.state_dict()["state"]))
     assert step(repeated_batch("@"))["skipped"]
     assert step(alice().batch(1, 70), scale=float("nan"))["skipped"]
-    after = model.state_dict(), optimizer.state_dict()["state"], list(recent)
+    after = model.state_dict(), optimizer.state_dict()["state"]
     torch.testing.assert_close(after, before, rtol=0, atol=0)
     assert not step(alice().batch(1, 71))["skipped"]
+    # A gradient that has grown for good is skipped for a while, and not for ever.
+    assert not all(step(repeated_batch("@"))["skipped"] for _ in range(50))
+
+
+def test_padding_counts_for_nothing(snippet):
+    def logged(logits, targets):
+        model = torch.nn.ParameterList([torch.tensor(logits)])
+        optimizer = torch.optim.SGD(model.parameters())
+        return snippet["guarded_step"](model, optimizer, model[0], torch.tensor(targets), [])
+
+    assert logged([[[1.0, 2.0], [50.0, 9.0]]], [[0, -100]]) == logged([[[1.0, 2.0]]], [[0]])
 
 
 def test_its_largest_score_ignores_the_future(snippet):
     queries = torch.tensor([[[[10.0], [1.0]]]])
     keys = torch.tensor([[[[-2.0], [7.0]]]])
     assert snippet["largest_score"](queries, keys) == 20
+    assert snippet["largest_score"](queries.expand(1, 4, 2, 1), keys.expand(1, 2, 2, 1)) == 20

@@ -50,14 +50,31 @@ def table_run(guard: str, failure: str) -> str:
     return f"{guard}-against-{failure}"
 
 
+def _behind_the_cap(guard: str) -> str | None:
+    """A capped run's own probes cannot see how large its scores really are."""
+    return "cap" if guard == "soft-cap" else None
+
+
 _MAP = tuple(
-    Variant("map", map_run(guard, rate), label, guarded(Plan(Settings(lr=rate)), guard))
+    Variant(
+        "map",
+        map_run(guard, rate),
+        label,
+        guarded(Plan(Settings(lr=rate)), guard),
+        study=_behind_the_cap(guard),
+    )
     for guard, label in MAPPED.items()
     for rate in RATES
 )
 
 _TABLE = tuple(
-    Variant("guards", table_run(guard, failure), label, guarded(plan, guard))
+    Variant(
+        "guards",
+        table_run(guard, failure),
+        label,
+        guarded(plan, guard),
+        study=_behind_the_cap(guard) if failure == "collapse" else None,
+    )
     for failure, (_, plan) in FAILURES.items()
     for guard, (label, _) in GUARDS.items()
 )

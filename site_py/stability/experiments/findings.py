@@ -39,10 +39,19 @@ def usable(run: SeedRecord) -> bool:
     return run.diverged_at is None and run.whole.val_loss < WRECKED_LOSS
 
 
+def largest_score(run: SeedRecord) -> float:
+    """At the end of the run, and before any soft-cap."""
+    return float(run.study["largest"][-1]) if "largest" in run.study else run.whole.max_score
+
+
+def scores(guard: str, rate: float) -> Spread:
+    return over_seeds(map_run(guard, rate), largest_score)
+
+
 def survivors(guard: str, failure: str) -> int:
     limit = COLLAPSED_SCORE if failure == "collapse" else math.inf
     runs = load(table_run(guard, failure)).runs
-    return sum(usable(run) and run.whole.max_score < limit for run in runs)
+    return sum(usable(run) and largest_score(run) < limit for run in runs)
 
 
 def usable_losses(guard: str, failure: str) -> Spread:

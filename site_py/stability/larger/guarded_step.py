@@ -1,37 +1,49 @@
 """The field guide's snippet: a PyTorch step that logs the warning signs, clips, and skips."""
 
 import math
-from collections import deque
 
 import torch
+from torch import Tensor, nn
 
 
 def guarded_step(
-    model: torch.nn.Module,
+    model: nn.Module,
     optimizer: torch.optim.Optimizer,
-    logits: torch.Tensor,  # (batch, length, vocabulary)
-    targets: torch.Tensor,  # (batch, length)
-    recent: deque[float],  # Start with deque(maxlen=50), and save it with your checkpoints.
+    logits: Tensor,  # (batch, length, vocabulary)
+    targets: Tensor,  # (batch, length): the next tokens; -100 pads
+    recent: list[float],  # Start with [], and keep it in checkpoints.
 ) -> dict[str, float]:
-    logits = logits.float()
+    real = targets != -100
+    logits = logits[real].float()
     log_z = logits.logsumexp(-1)
-    loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
+    loss = nn.functional.cross_entropy(logits, targets[real])
     optimizer.zero_grad()
     torch.autograd.backward(loss + 1e-4 * log_z.square().mean())
 
-    # This returns the norm from before clipping, which is the one to log and to judge.
-    norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).item()
-    outlier = len(recent) == recent.maxlen and norm > 4 * sum(recent) / len(recent)
-    skip = outlier or not math.isfinite(norm)
-    # To skip, do not step. A zeroed gradient would still let momentum move the weights.
+    # This gives the norm before clipping: the one to log and to judge.
+    norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0).item()
+    limit = 4 * sum(recent) / 50 if len(recent) == 50 else math.inf
+    skip = not math.isfinite(norm) or norm > limit
+    # To skip, do not step: on a zero gradient, momentum still moves.
     if not skip:
         optimizer.step()
-        recent.append(norm)
-    return {"loss": loss.item(), "grad_norm": norm, "log_z": log_z.mean().item(), "skipped": skip}
+    # An outlier raises the limit a little, so skipping cannot lock up.
+    if math.isfinite(norm):
+        recent[:] = [*recent[-49:], min(norm, limit)]
+    return {
+        "loss": loss.item(),
+        "grad_norm": norm,
+        "log_z": log_z.mean().item(),
+        "skipped": skip,
+    }
 
 
 @torch.no_grad()
-def largest_score(queries: torch.Tensor, keys: torch.Tensor) -> float:
-    """Both are (batch, heads, length, width). Fused attention hides its scores, so call this."""
-    scores = queries.float() @ keys.float().mT / math.sqrt(queries.shape[-1])
+def largest_score(queries: Tensor, keys: Tensor) -> float:
+    """Both are (batch, heads, length, width), after RoPE and QK-norm.
+
+    It forms every score, so give it one short sequence, now and then.
+    """
+    keys = keys.repeat_interleave(queries.size(1) // keys.size(1), 1)
+    scores = queries.float() @ keys.float().mT / math.sqrt(keys.size(-1))
     return scores.tril().abs().max().item()

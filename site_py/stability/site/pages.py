@@ -29,6 +29,7 @@ from stability.training.corpus import alice
 from stability.widgets import svg
 from stability.widgets.chart import Chart, Series, linear_axis
 from stability.widgets.lab.bench import LAB_STEPS
+from stability.widgets.lab.challenges import CHALLENGES
 from stability.widgets.markup import ROOT, swatch, tag
 from stability.widgets.widget import find
 from stability.wording import figure
@@ -88,7 +89,8 @@ def _environment() -> Environment:
         "run": run,
         "formula": formula,
         "root": ROOT,
-        "widget_names": widget_html.names(),
+        "widget_titles": {name: widget_html.title(name) for name in widget_html.names()},
+        "challenges": CHALLENGES,
         "larger": larger,
         "evidence": evidence,
         "findings": findings,

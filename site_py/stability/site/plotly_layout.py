@@ -33,6 +33,7 @@ def template() -> dict[str, Any]:
         | {
             "showgrid": False,
             "tickangle": 0,
+            "ticklabelstandoff": 3,
             "title": {"font": small, "standoff": 6},
             "spikethickness": 1,
             "spikecolor": "var(--ink-soft)",

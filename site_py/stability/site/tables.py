@@ -11,10 +11,11 @@ from stability.experiments.summaries import divergences, final, outlier_ratio, o
 from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
 from stability.larger import sizes
 from stability.training.settings import KINDS, SPECS, Settings, Spec, allowed
+from stability.widgets.lab.labels import setting
 from stability.widgets.markup import Html, join, swatch, table, tag
 from stability.widgets.seeds import guard_colour
 from stability.widgets.spike import losses_around_bad_batch
-from stability.wording import figure
+from stability.wording import MEASURE_NAMES, figure
 
 
 def _name(variant: Variant) -> Html:
@@ -22,7 +23,7 @@ def _name(variant: Variant) -> Html:
     return swatch(f"run-{variant.name}", variant.label + rate)
 
 
-def attention() -> Html:
+def attention(*only: str) -> Html:
     rows = [
         [
             _name(variant),
@@ -30,9 +31,10 @@ def attention() -> Html:
             *(figure(final(variant.name, m).median) for m in ("max_score", "entropy", "log_z")),
         ]
         for variant in ATTENTION
+        if variant.name in only or not only
     ]
     head = ["Run, learning rate", "Validation loss", "Largest score", "Entropy", "log Z"]
-    return table(head, rows, "Six attention runs")
+    return table(head, rows, "The attention runs")
 
 
 def bad_batch() -> Html:
@@ -120,17 +122,13 @@ def flags() -> str:
     """In Markdown, the flags that `stability train` derives from the settings."""
 
     def row(name: str, spec: Spec) -> str:
-        default = getattr(Settings(), name)
-        given = (
-            "Off by default."
-            if KINDS[name] is bool
-            else f"Takes {allowed(name)}; default {default}."
-        )
+        values = "" if KINDS[name] is bool else allowed(name).rpartition(" from ")[2]
+        default = "off" if KINDS[name] is bool else getattr(Settings(), name)
         condition = " (with `--{} {}`)".format(*spec.only_with) if spec.only_with else ""
         meaning = spec.help[0].upper() + spec.help[1:] + condition
-        return f"| `--{name.replace('_', '-')}` | {meaning}. {given} |"
+        return f"| `--{name.replace('_', '-')}` | {meaning} | {values} | {default} |"
 
-    head = ["| Setting | Meaning |", "|---|---|"]
+    head = ["| Setting | Meaning | Values | Default |", "|---|---|---|---|"]
     return "\n".join(head + [row(name, spec) for name, spec in SPECS.items()])
 
 
@@ -142,37 +140,41 @@ def guards_against_failures() -> Html:
         survival = tag("b" if count == len(SEEDS) else "span", findings.out_of_all(count))
         return join(survival, tag("small", loss or "all lost"))
 
-    def cost(guard: str) -> str:
+    def cost(guard: str) -> Html:
+        if guard == "none":
+            return join("—")
         spread = findings.cost(guard)
-        return (
-            "—"
-            if guard == "none"
-            else f"{spread.mean:+z.2f} ± {spread.deviation:.2f}".replace("-", "−")
-        )
+        mean = f"{spread.mean:+z.2f}".replace("-", "−")
+        return join(mean, tag("small", f"± {spread.deviation:.2f}"))
+
+    def heading(failure: str) -> Html:
+        title, plan = FAILURES[failure]
+        optimiser = setting("optimizer", plan.settings.optimizer)
+        return join(title, tag("small", f"{optimiser}, {plan.settings.lr:g}"))
 
     failures = [name for name in FAILURES if name != "healthy"]
     rows = [
         [swatch(guard_colour(guard), label), *(cell(guard, f) for f in failures), cost(guard)]
         for guard, (label, _) in GUARDS.items()
     ]
-    head = ["Guard", *(FAILURES[name][0] for name in failures), "Cost when healthy"]
+    head = ["Guard", *(heading(name) for name in failures), "Cost when healthy"]
     return table(head, rows, "Each guard against each failure")
 
 
-def larger_runs(size: str) -> Html:
-    """Each cell has the seeds' final losses, over their mean largest score."""
+def larger_runs(size: str, measure: str) -> Html:
+    """Each cell has one seed above the other."""
 
     def cell(name: str, rate: float) -> Html:
-        runs = larger.runs(size, name, rate)
-        losses = (
-            figure(r.logs[-1].val_loss) if r.diverged_at is None else "diverged" for r in runs
+        endings = (
+            figure(getattr(run.logs[-1], measure)) if run.diverged_at is None else "diverged"
+            for run in larger.runs(size, name, rate)
         )
-        score = figure(larger.final(size, name, rate, "max_score").mean)
-        return join(", ".join(losses), tag("small", score))
+        return join(*(tag("div", ending) for ending in endings))
 
     rates = sizes.SIZES[size].rates
     rows = [
         [swatch(f"run-{name}-high", label), *(cell(name, rate) for rate in rates)]
         for name, label in sizes.VARIANTS.items()
     ]
-    return table(["Learning rate", *(f"{rate:g}" for rate in rates)], rows, f"The {size} size")
+    title = MEASURE_NAMES[measure]
+    return table([f"{title}, at rate", *(f"{r:g}" for r in rates)], rows, f"{title}, {size} size")

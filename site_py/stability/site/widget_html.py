@@ -52,6 +52,11 @@ def slot(frame: Frame, name: str, element: str = "div", **attributes: object) ->
     return tag(element, content, data_slot=name, **attributes)
 
 
+def title(name: str) -> str:
+    template = templates.get_template(f"widgets/{name}.html")
+    return "".join(template.blocks["title"](template.new_context()))
+
+
 def names() -> list[str]:
     """Every widget: each has a template, and a module of the same name."""
     found = templates.list_templates(filter_func=lambda path: path.startswith("widgets/"))

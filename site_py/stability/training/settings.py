@@ -69,7 +69,7 @@ class Settings:
     clip: float = _setting(
         1.0, "clipping", "shortens a gradient longer than this; 0 is off", 0, 1e6, usual=1
     )
-    skip: bool = _setting(False, "skipping", "drops a step with 4× the usual gradient")
+    skip: bool = _setting(False, "skipping", "drops a step with over 4× the usual gradient")
     qk_norm: bool = _setting(False, "QK-norm", "stops attention scores growing with the weights")
     z_loss: float = _setting(
         0.0, "z-loss", "stops the output logits drifting; 0 is off", 0, 10, usual=1e-3

@@ -1,5 +1,7 @@
 """The same bad batch, met at different points of a run."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stability.experiments import findings
@@ -8,12 +10,12 @@ from stability.experiments.recordings import SeedRecord, load
 from stability.experiments.summaries import over_seeds
 from stability.model.arrays import Array, Ids
 from stability.widgets.chart import Axis, Chart, linear_axis
-from stability.widgets.markup import join, table, tag
-from stability.widgets.seeds import lines
+from stability.widgets.markup import chosen_if, join, table, tag
+from stability.widgets.seeds import lines, with_median
 from stability.widgets.widget import Controls, Frame, Widget
 from stability.wording import figure
 
-LOSS_AXIS = Axis("Validation loss (log scale)", 1, 1e7, (1, 100, 1e4, 1e6), "log")
+LOSS_AXIS = Axis("Validation loss", 2.2, 5, (3, 4, 5))
 
 
 def survivors(step: int) -> list[SeedRecord]:
@@ -31,13 +33,17 @@ def frame(controls: Controls) -> Frame:
     chosen = int(controls["arrival"])
 
     def since(run: SeedRecord) -> tuple[Ids, Array]:
-        after = run.probe_steps >= chosen
+        after = (run.probe_steps >= chosen) & (run.probe_steps <= chosen + FOLLOWED_FOR)
         return run.probe_steps[after] - chosen, run.curve("val_loss")[after]
 
     clock = linear_axis("Steps since the bad batch", 0, FOLLOWED_FOR)
+    fed = lines(f"arrives-at-{chosen}", "run-unguarded", since)
+    spared = replace(
+        with_median(lines("unguarded", "ink", since), "")[-1], label="", style="dashed"
+    )
     rows = [
         [
-            f"Step {step}",
+            chosen_if(step == chosen, f"Step {step}"),
             figure(findings.studied(f"arrives-at-{step}", "norm").median),
             findings.out_of_all(len(survivors(step))),
             figure(setback(step)) if survivors(step) else "—",
@@ -45,14 +51,15 @@ def frame(controls: Controls) -> Frame:
         for step in ARRIVALS
     ]
     return {
-        "chart": Chart(clock, LOSS_AXIS, lines(f"arrives-at-{chosen}", "run-unguarded", since)),
+        "chart": Chart(clock, LOSS_AXIS, [*fed, spared]),
         "table": table(
             ["Arrives at", "Gradient norm", "Survived", "Setback"], rows, "Survival by arrival"
         ),
         "caption": join(
             tag("b", f"At step {chosen}, "),
             f"{findings.out_of_all(len(survivors(chosen)))} runs survive the batch. "
-            "One line a seed. "
+            "One line a seed; those that never come back down diverge. "
+            "The dotted line never met the batch. "
             f"Setback is the survivors' extra loss, {FOLLOWED_FOR} steps later.",
         ),
     }

@@ -6,7 +6,7 @@ from stability.experiments.summaries import Spread, over_seeds, swell
 from stability.experiments.variant import BAD_STEP
 from stability.model.arrays import Array, Ids
 from stability.widgets.chart import Chart, Rule, extent, linear_axis
-from stability.widgets.markup import join, table, tag
+from stability.widgets.markup import chosen_if, join, table, tag
 from stability.widgets.seeds import lines, with_median
 from stability.widgets.widget import Controls, Frame, Widget
 from stability.wording import figure
@@ -29,7 +29,10 @@ def frame(controls: Controls) -> Frame:
     low, high = extent([line for each in curves.values() for line in each])
     axis = linear_axis("Rise in validation loss", low, 1.2 * high, widen=False)
     clock = linear_axis("Step", BETA_STEPS[0], BETA_STEPS[-1], widen=False)
-    rows = [[f"{beta:g}", figure(peak(beta).median), peak(beta).range()] for beta in BETAS]
+    rows = [
+        [chosen_if(beta == chosen, f"{beta:g}"), figure(peak(beta).median), peak(beta).range()]
+        for beta in BETAS
+    ]
     return {
         "chart": Chart(
             clock, axis, with_median(curves[chosen], "rise"), [Rule(BAD_STEP, "bad batch")]

@@ -12,7 +12,7 @@ from stability.experiments.variant import PLAYER_STEPS, SHOWN_SEED
 from stability.model.decoder import forward
 from stability.training.corpus import alice
 from stability.widgets import svg
-from stability.widgets.chart import Axis, Chart, Note, Series
+from stability.widgets.chart import Axis, Chart, Note, Rule, Series
 from stability.widgets.collapse import CLOCK, replay
 from stability.widgets.heads import SAMPLE_TEXT, head_grid
 from stability.widgets.markup import Html, join, tag
@@ -26,6 +26,7 @@ EDGES = np.logspace(-1, 5, 25)
 SIZE_AXIS = Axis(
     "Size of a score, before the cap", EDGES[0], EDGES[-1], (1, LIMIT, 1e3, 1e5), "log"
 )
+FLAT_FROM = LIMIT * np.arccosh(FLAT_SLOPE**-0.5)
 SHARES = (0, 0.5, 1)
 PERCENT = {share: f"{share:.0%}" for share in SHARES}
 
@@ -45,7 +46,8 @@ def frame(controls: Controls) -> Frame:
         SIZE_AXIS,
         Axis("How many scores have each size", 0, 1.25, ()),
         [slope, outline],
-        notes=[Note(EDGES[0], 1.25, "dotted: gradient that passes the cap")],
+        [Rule(FLAT_FROM)],
+        [Note(EDGES[0], 1.25, "gradient let through"), Note(FLAT_FROM, 1.25, "flat from here")],
     )
     grid = replay(RUN, step, SAMPLE_TEXT)[0].weights[0, 0]
     chart, drawing = _history()
@@ -60,7 +62,8 @@ def frame(controls: Controls) -> Frame:
             tag("b", f"Step {step:,}. "),
             f"Before the cap, the largest score is {figure(sizes.max())}. "
             f"{flat:.0%} of all scores lie where the cap is so flat "
-            f"that it passes less than {FLAT_SLOPE:.0%} of their gradient.",
+            f"that it passes less than {FLAT_SLOPE:.0%} of their gradient. "
+            f"This is seed {SHOWN_SEED}; thin lines are the others.",
         ),
     }
 

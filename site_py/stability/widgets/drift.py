@@ -64,11 +64,11 @@ def frame(controls: Controls) -> Frame:
         for name, probabilities in (("exact", exact), ("rounded", rounded)):
             length = min(1, probabilities[i] / (1.5 * exact.max()))
             shown[f"{name}{row}"] = bar(length, f"{probabilities[i]:.2f}", f"bar {name}")
-    values = len(set(to_bfloat16(logits() - shift).tolist()))
+    top = to_bfloat16(np.sort(logits())[-SHOWN:] - shift)
     shown["caption"] = join(
         tag("b", f"log Z is {figure(predict((logits() - shift)[None]).log_z.item())}. "),
-        f"The exact probabilities have not moved. In bfloat16 the {len(ALPHABET)} logits take "
-        f"{plural(values, 'value')}, "
+        f"The exact probabilities have not moved. In bfloat16 these {SHOWN} logits have "
+        f"{plural(len(set(top.tolist())), 'distinct value')}, "
         f"and {error:.1%} of the probability lands on the wrong character.",
     )
     return shown

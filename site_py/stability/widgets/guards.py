@@ -13,8 +13,9 @@ from stability.widgets.widget import Controls, Frame, Widget
 
 LOST = 3.2
 LOSS_AXIS = Axis(
-    "Final validation loss", 2.0, LOST + 0.13, (2.2, 2.4, 2.6, 2.8, LOST), names={LOST: "lost"}
+    "Final validation loss", 2.15, LOST + 0.13, (2.2, 2.4, 2.6, 2.8, 3, LOST), names={LOST: "lost"}
 )
+RANKS = np.tile(np.linspace(-0.1, 0.1, 5), 2), np.repeat([0.17, -0.17], 5)
 BORDERS = [0.5 - row for row in range(len(GUARDS) + 1)]
 
 
@@ -25,9 +26,12 @@ def frame(controls: Controls) -> Frame:
         name = table_run(guard, failure)
         runs = load(name).runs
         lost = np.array([not findings.usable(run) for run in runs])
-        across = np.where(lost, LOST + 0.1 * FAN, [run.whole.val_loss for run in runs])
-        series.append(dots(name, guard_colour(guard), across, -row + 0.22 * FAN * ~lost))
-        notes.append(Note(LOSS_AXIS.low, -row + 0.25, label))
+        # Lost runs have no loss to show, so they stand in two ranks.
+        across = np.where(lost, LOST + RANKS[0], [run.whole.val_loss for run in runs])
+        up = np.where(lost, RANKS[1], 0.14 * FAN - 0.18)
+        series.append(dots(name, guard_colour(guard), across, up - row))
+        tally = findings.out_of_all(findings.survivors(guard, failure))
+        notes.append(Note(LOSS_AXIS.low, 0.48 - row, f"{label}: {tally} survive"))
     unlabelled = dict.fromkeys(BORDERS, " ")
     rows = Axis(FAILURES[failure][0], BORDERS[-1] - 0.02, 0.52, BORDERS, names=unlabelled)
     cures = [
@@ -44,9 +48,11 @@ def frame(controls: Controls) -> Frame:
         "chart": Chart(LOSS_AXIS, rows, series, [Rule(findings.WRECKED_LOSS)], notes),
         "links": linked_table([table_run(guard, failure) for guard in GUARDS]),
         "caption": join(
-            tag("b", verdict), " One dot a seed; click one to train that run in the lab."
+            tag("b", verdict),
+            " A collapsed run finishes, but with a worse loss." * (failure == "collapse"),
+            " One dot a seed; click one to train that run in the lab.",
         ),
     }
 
 
-WIDGET = Widget(frame, {"failure": "spike"}, recorded={"failure": list(FAILURES)}, live=False)
+WIDGET = Widget(frame, {"failure": "collapse"}, recorded={"failure": list(FAILURES)}, live=False)

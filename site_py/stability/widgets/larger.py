@@ -20,7 +20,9 @@ def frame(controls: Controls) -> Frame:
         f"{figure(larger.final(SIZE.name, name, rate, 'max_score').mean)}. "
         for name, label in VARIANTS.items()
     ]
-    shown["caption"] = join(tag("b", f"Rate {rate:g}, at the end, mean of the seeds. "), *endings)
+    shown["caption"] = join(
+        tag("b", f"Rate {rate:g}. "), "One line a seed. At the end, on average: ", *endings
+    )
     return shown
 
 
@@ -31,6 +33,8 @@ def _series(measure: str, rate: float) -> list[Series]:
             f"run-{name}-high",
             [log.step for log in run.logs],
             [getattr(log, measure) for log in run.logs],
+            # It follows the baseline closely, and would hide it.
+            "dashed" if name == "z-loss" else "line",
         )
         for name, label in VARIANTS.items()
         for run in larger.runs(SIZE.name, name, rate)

@@ -1,8 +1,10 @@
 """Long runs with and without z-loss."""
 
+from operator import attrgetter
+
 from stability.experiments.catalogue import VARIANTS
 from stability.experiments.evidence import LONG_STEPS
-from stability.experiments.summaries import final
+from stability.experiments.summaries import over_seeds
 from stability.widgets.chart import Chart, extent, linear_axis
 from stability.widgets.markup import join, swatch, tag
 from stability.widgets.seeds import guard_colour, lines, with_median
@@ -27,7 +29,7 @@ def frame(controls: Controls) -> Frame:
     axis = linear_axis(
         MEASURES[measure], low, min(high, 3) if measure == "val_loss" else high, widen=False
     )
-    without, with_z_loss = (final(name, measure) for name in RUNS)
+    without, with_z_loss = (over_seeds(name, attrgetter(f"last.{measure}")) for name in RUNS)
     return {
         "chart": Chart(linear_axis("Step", 0, LONG_STEPS), axis, series),
         "key": join(*(swatch(colour, VARIANTS[name].label) for name, colour in RUNS.items())),

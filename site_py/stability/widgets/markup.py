@@ -33,6 +33,11 @@ def swatch(colour: str, *label: str) -> Html:
     return tag("span", *label, class_="swatch", style=f"--colour:var(--{colour})")
 
 
+def chosen_if(chosen: bool, words: str) -> str:
+    """The name of a table's row, marked if the controls have selected that row."""
+    return tag("mark", words) if chosen else words
+
+
 def bar(length: float, text: str, kind: str) -> Html:
     """A bar filling `length` of its track, then its value in words."""
     return join(tag("i", class_=kind, style=f"--length:{length:z.2f}"), tag("span", text))

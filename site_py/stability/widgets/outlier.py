@@ -66,7 +66,7 @@ def frame(controls: Controls) -> Frame:
             tag("b", f"One gradient of {figure(size, 1)} times the usual. "),
             f"Momentum's step reaches {figure(pushed_peak)} learning rates, "
             f"and Adam's {figure(scaled_peak)}. The level line, at {figure(ceiling)}, is the step "
-            f"that Adam with β₂ = {beta2:g} takes for one gradient, however huge.",
+            f"that Adam with β₂ = {beta2:g} takes for any huge gradient.",
         ),
     }
 

@@ -2,8 +2,7 @@
 
 from stability.experiments import findings
 from stability.experiments.evidence import MAPPED, RATES, map_run
-from stability.experiments.summaries import final
-from stability.widgets.chart import Axis, Chart, Series, extent, linear_axis, log_axis
+from stability.widgets.chart import Axis, Chart, Rule, Series, extent, linear_axis, log_axis
 from stability.widgets.markup import join, swatch, table, tag
 from stability.widgets.seeds import FAN, dots, guard_colour, linked_table
 from stability.widgets.widget import Controls, Frame, Widget
@@ -17,26 +16,24 @@ def frame(controls: Controls) -> Frame:
     series = []
     for place, guard in enumerate(MAPPED):
         # Each guard stands a little to one side of its rate, so that no dots are hidden.
-        beside = 1.2 ** (place - 1.5)
-        spreads = [
-            final(map_run(guard, rate), "max_score") if by_score else findings.sweep(guard, rate)
-            for rate in RATES
-        ]
+        beside = 1.15 ** (place - 1.5)
+        spreads = [(findings.scores if by_score else findings.sweep)(guard, r) for r in RATES]
         middles = [spread.median for spread in spreads]
         series.append(Series("", guard_colour(guard), [r * beside for r in RATES], middles))
         series += [
             dots(
-                map_run(guard, rate), guard_colour(guard), rate * beside * 1.04**FAN, spread.values
+                map_run(guard, rate), guard_colour(guard), rate * beside * 1.03**FAN, spread.values
             )
             for rate, spread in zip(RATES, spreads, strict=True)
         ]
     axis = (
-        log_axis("Final largest score (log scale)", *extent(series))
+        log_axis("Final largest score, before any cap (log scale)", *extent(series))
         if by_score
         else linear_axis("Final validation loss", *extent(series))
     )
     return {
-        "chart": Chart(RATE_AXIS, axis, series),
+        "chart": Chart(RATE_AXIS, axis, series, [Rule(chosen)]),
+        "key": join(*(swatch(guard_colour(guard), label) for guard, label in MAPPED.items())),
         "table": _table(chosen),
         "caption": _caption(chosen),
         "links": linked_table([map_run(guard, chosen) for guard in MAPPED]),
@@ -57,8 +54,7 @@ def _table(rate: float) -> str:
 
 def _caption(rate: float) -> str:
     scores = [
-        f"{label} {figure(final(map_run(guard, rate), 'max_score').median)}"
-        for guard, label in MAPPED.items()
+        f"{label} {figure(findings.scores(guard, rate).median)}" for guard, label in MAPPED.items()
     ]
     return join(
         "One dot a seed; lines join the medians. Click a dot to train that run in the lab. ",

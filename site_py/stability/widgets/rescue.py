@@ -6,7 +6,7 @@ from stability.experiments.recordings import load
 from stability.experiments.studies import DROPPED, FOLLOW_UP
 from stability.experiments.variant import SEEDS
 from stability.widgets.chart import Axis, Chart, Series, linear_axis
-from stability.widgets.markup import join, swatch, table, tag
+from stability.widgets.markup import chosen_if, join, swatch, table, tag
 from stability.widgets.widget import Controls, Frame, Widget
 
 REMEDIES = {"drop": f"Drop {DROPPED} batches", "halve": "Halve the rate"}
@@ -38,7 +38,7 @@ def frame(controls: Controls) -> Frame:
     seeds = Axis("Seed", SEEDS[0] - 1, SEEDS[-1] + 0.5, SEEDS)
     rows = [
         [
-            f"{r:g}",
+            chosen_if(r == rate, f"{r:g}"),
             findings.out_of_all(len(findings.outcomes(r, remedy))),
             *(str(findings.rescued(findings.outcomes(r, way))) for way in REMEDIES),
         ]

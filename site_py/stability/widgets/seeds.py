@@ -27,10 +27,14 @@ def lab_link(name: str, seed: int) -> str:
     return "lab/#" + saved.to_link(saved.Experiment({"A": saved.Branch(plan, plan.steps)}))
 
 
+def _ending(run: SeedRecord) -> str:
+    return figure(run.whole.val_loss) if run.diverged_at is None else "diverged"
+
+
 def dots(name: str, colour: str, x: Array, y: Array) -> Series:
     """A dot for each seed, which opens that run in the lab."""
     links = [lab_link(name, seed) for seed in SEEDS]
-    names = [f"seed {seed}" for seed in SEEDS]
+    names = [f"seed {run.seed}: {_ending(run)}" for run in load(name).runs]
     return Series(VARIANTS[name].label, colour, x, y, "dots", links, names)
 
 
@@ -38,8 +42,7 @@ def linked_table(names: list[str]) -> Html:
     """The dots again, as text and for the keyboard."""
 
     def cell(name: str, run: SeedRecord) -> Html:
-        loss = figure(run.whole.val_loss) if run.diverged_at is None else "diverged"
-        return tag("a", loss, href=ROOT + lab_link(name, run.seed))
+        return tag("a", _ending(run), href=ROOT + lab_link(name, run.seed))
 
     rows = [[VARIANTS[name].label, *(cell(name, run) for run in load(name).runs)] for name in names]
     return table(["Seed", *map(str, SEEDS)], rows, "Final loss of every run")

@@ -45,7 +45,8 @@ def branch(name: str, plans: dict[str, Plan]) -> str:
 
 def summary(plan: Plan) -> str:
     parts = [setting(name, getattr(plan.settings, name)) for name in ("optimizer", "lr")]
-    plain = Settings(optimizer=plan.settings.optimizer, lr=plan.settings.lr)
+    # Clipping is on by default, but is a guard like the others, so it is named when it is on.
+    plain = Settings(optimizer=plan.settings.optimizer, lr=plan.settings.lr, clip=0)
     changes = [event(e, plan) for e in plan.events if isinstance(e, Change)]
     return ", ".join(parts + _changed_settings(plan.settings, plain) + _shortened(changes))
 
