@@ -2,12 +2,13 @@
 
 import sys
 
-from benchmarks import loading, responding, scaling, training
+from benchmarks import loading, profile, responding, scaling, training
 
 BENCHMARKS = {
     "loading": loading.measure,
     "responding": responding.measure,
     "training": training.measure,
+    "profile": profile.measure,
     "memory": training.lab_memory,
     "scaling": scaling.measure,
 }

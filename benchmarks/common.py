@@ -14,7 +14,7 @@ Row = tuple[str, str, str]
 """What was measured, the result, and the target."""
 
 SITE = PROJECT / "site"
-ROUNDS = 5
+ROUNDS = 7
 
 
 def alternate(
