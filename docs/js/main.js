@@ -1,6 +1,7 @@
 // The entry for any page with widgets.
+
+import { startsUnasked } from "./bootstrap.js";
 import { all, one, prefersStillness, writeControls } from "./dom.js";
-import { startsUnasked } from "./pyscript.js";
 import { python } from "./python.js";
 import { mount } from "./widget.js";
 

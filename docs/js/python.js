@@ -1,6 +1,7 @@
 // The page's one PyScript worker: starting it, asking it, and noticing when it has failed.
+
+import { loadPyScript } from "./bootstrap.js";
 import { reasonOf, siteUrl } from "./downloads.js";
-import { loadPyScript } from "./pyscript.js";
 
 /** A worker that has been silent for this long is taken for dead. */
 const PATIENCE_MS = 30_000;
