@@ -50,7 +50,11 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     wait_for("#collapse[data-state=live]")
     find("[name=text]").send_keys(Keys.END + " cat")
     wait_for("#collapse .remark", "last 8")
-    grid = find(".head-grid").size
+    # Each letter redraws the grid, so a handle on it could go stale between two commands.
+    grid = driver.execute_script(
+        "return document.querySelector('.head-grid').getBoundingClientRect().toJSON()"
+    )
+    assert grid["width"] > 100
     assert grid["height"] == pytest.approx(grid["width"], abs=3)
     driver.save_screenshot(tmp_path / "chapter.png")
     find("[name=scale]").send_keys(Keys.END)
