@@ -60,7 +60,9 @@ extra:
 extra_css:
   - css/theme.css
   - css/controls.css
-  - css/widgets.css
+  - css/charts.css
+  - css/heads.css
+  - css/bars.css
   - css/evidence.css
 
 markdown_extensions:
