@@ -10,7 +10,7 @@ from stability.experiments.recordings import SeedRecord, load
 from stability.experiments.summaries import divergences, final, outlier_ratio, over_seeds, rise
 from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
 from stability.larger import sizes
-from stability.training.settings import KINDS, SPECS, Settings, Spec, allowed
+from stability.training.settings import KINDS, SPECS, Settings, Spec, value_range
 from stability.widgets.lab.labels import setting
 from stability.widgets.markup import Html, join, swatch, table, tag
 from stability.widgets.seeds import guard_colour
@@ -122,7 +122,7 @@ def flags() -> str:
     """In Markdown, the flags that `stability train` derives from the settings."""
 
     def row(name: str, spec: Spec) -> str:
-        values = "" if KINDS[name] is bool else allowed(name).rpartition(" from ")[2]
+        values = "" if KINDS[name] is bool else value_range(name)
         default = "off" if KINDS[name] is bool else getattr(Settings(), name)
         condition = " (with `--{} {}`)".format(*spec.only_with) if spec.only_with else ""
         meaning = spec.help[0].upper() + spec.help[1:] + condition

@@ -119,11 +119,19 @@ def checked(name: str, value: object) -> Value:
 
 def allowed(name: str) -> str:
     """In words, the values that a setting takes."""
-    spec, kind = SPECS[name], KINDS[name]
+    kind = KINDS[name]
     if kind in (bool, str):
+        return value_range(name)
+    return f"a {'whole ' * (kind is int)}number from {value_range(name)}"
+
+
+def value_range(name: str) -> str:
+    """A setting's choices, or its two ends."""
+    spec = SPECS[name]
+    if KINDS[name] in (bool, str):
         return " or ".join(spec.choices or ("true", "false"))
     low, high = (f"{end:,.6f}".rstrip("0").rstrip(".") for end in (spec.low, spec.high))
-    return f"a {'whole ' * (kind is int)}number from {low} to {high}"
+    return f"{low} to {high}"
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

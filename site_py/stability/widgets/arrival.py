@@ -11,7 +11,7 @@ from stability.experiments.summaries import over_seeds
 from stability.model.arrays import Array, Ids
 from stability.widgets.chart import Axis, Chart, linear_axis
 from stability.widgets.markup import chosen_if, join, table, tag
-from stability.widgets.seeds import lines, with_median
+from stability.widgets.seeds import lines, median
 from stability.widgets.widget import Controls, Frame, Widget
 from stability.wording import figure
 
@@ -38,9 +38,7 @@ def frame(controls: Controls) -> Frame:
 
     clock = linear_axis("Steps since the bad batch", 0, FOLLOWED_FOR)
     fed = lines(f"arrives-at-{chosen}", "run-unguarded", since)
-    spared = replace(
-        with_median(lines("unguarded", "ink", since), "")[-1], label="", style="dashed"
-    )
+    spared = replace(median(lines("unguarded", "ink", since), ""), style="dashed")
     rows = [
         [
             chosen_if(step == chosen, f"Step {step}"),

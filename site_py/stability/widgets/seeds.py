@@ -53,7 +53,11 @@ def lines(name: str, colour: str, curve: Callable[[SeedRecord], tuple[Ids, Array
     return [Series("", colour, *curve(run), "thin") for run in load(name).runs]
 
 
-def with_median(series: list[Series], label: str) -> list[Series]:
-    """The seeds' lines, which must share their x, under a thick one for their median."""
+def median(series: list[Series], label: str) -> Series:
+    """A thick line through the middle of the seeds' lines, which must share their x."""
     middle = np.median([np.asarray(one.y) for one in series], axis=0)
-    return [*series, Series(f"{label}, median", series[0].colour, series[0].x, middle)]
+    return Series(label, series[0].colour, series[0].x, middle)
+
+
+def with_median(series: list[Series], label: str) -> list[Series]:
+    return [*series, median(series, f"{label}, median")]
