@@ -1,6 +1,5 @@
 """`stability replicate`: the whole grid at one size."""
 
-import os
 import signal
 from multiprocessing import get_context
 from multiprocessing.pool import Pool
@@ -11,7 +10,7 @@ import torch
 from tqdm.auto import tqdm
 
 from stability.errors import InputError
-from stability.larger import results, texts
+from stability.larger import devices, results, texts
 from stability.larger.results import Result
 from stability.larger.sizes import SIZES, Job, Size
 from stability.larger.train import train
@@ -28,8 +27,8 @@ def replicate(size: str | Size, out: str | Path, text: bytes | None = None) -> l
         if size not in SIZES:
             raise InputError(f"The size must be {' or '.join(SIZES)}, not {size!r}.")
         size = SIZES[size]
-    if size.gpu and not torch.cuda.is_available():
-        raise InputError("The full size needs a CUDA GPU, and there is none. Try the cpu size.")
+    if size.gpu:
+        devices.require_gpu()
     text = texts.addresses() if text is None else texts.prepare(text)
     folder = results.folder_for(size, texts.digest(text), Path(out))
     folder.mkdir(parents=True, exist_ok=True)
@@ -40,10 +39,9 @@ def replicate(size: str | Size, out: str | Path, text: bytes | None = None) -> l
 
 
 def _run(size: Size, jobs: list[Job], text: bytes, folder: Path) -> None:
-    """On a CPU, one run to a core is faster than sharing each run between cores."""
     context = get_context("spawn")
     steps_done = context.Value("q", (len(size.jobs()) - len(jobs)) * size.steps)
-    count = 1 if size.gpu else min(len(jobs), os.cpu_count() or 1)
+    count = min(len(jobs), devices.runs_at_once(size.gpu))
     total = len(size.jobs()) * size.steps
     with (
         Pool(count, _start_worker, (size, text, folder, steps_done), context=context) as pool,

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stability.errors import InputError
-from stability.larger.sizes import Job, Size
+from stability.larger.sizes import TRAINS_WITH, Job, Size
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Log(NamedTuple):
@@ -26,13 +26,15 @@ class Result:
     parameters: int
     hardware: str
     torch: str
+    precision: str
     diverged_at: int | None
     logs: list[Log]
 
 
 def folder_for(size: Size, text_digest: str, root: Path) -> Path:
-    """Named after the size and the text, so that other runs are never resumed or overwritten."""
-    recipe = json.dumps([asdict(size), text_digest])
+    """Named after all that decides the runs, so that others are never resumed or overwritten."""
+    settings = [[getattr(size.settings(job), name) for name in TRAINS_WITH] for job in size.jobs()]
+    recipe = json.dumps([asdict(size), settings, text_digest])
     return root / f"{size.name}-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"
 
 

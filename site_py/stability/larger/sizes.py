@@ -10,6 +10,11 @@ ADDRESSES_DIGEST = "0f3c601f379e831fec0a48992c521bafcabb3e8c8fb76901a540332cfa89
 
 Z_LOSS = 1e-4
 VARIANTS = {"baseline": "Baseline", "qk-norm": "QK-norm", "z-loss": "z-loss"}
+TRAINS_WITH = (
+    *("lr", "schedule", "warmup", "steps", "beta2", "weight_decay"),
+    *("clip", "qk_norm", "soft_cap", "z_loss"),
+)
+"""The settings that the PyTorch trainer reads."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Size:
     seeds: tuple[int, ...] = (1, 2)
     probes: int = 20
     gpu: bool = False
-    """On a GPU, products are in bfloat16; on a CPU, in float32."""
+    """Whether it needs one."""
 
     def jobs(self) -> list[Job]:
         return [Job(v, lr, seed) for seed in self.seeds for lr in self.rates for v in VARIANTS]

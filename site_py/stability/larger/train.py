@@ -1,12 +1,12 @@
 """One run of the PyTorch model."""
 
 import math
-import platform
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
+from stability.larger import devices
 from stability.larger.model import Decoder, adamw, losses
 from stability.larger.results import Log, Result
 from stability.larger.sizes import Job, Size
@@ -33,15 +33,14 @@ def train(size: Size, job: Job, text: bytes, on_step: Callable[[], object]) -> R
     model = Decoder(size.shape, settings.guards).to(device)
     optimizer = adamw(model, settings.beta2, settings.weight_decay)
     order = torch.Generator().manual_seed(job.seed)
-    precision = torch.autocast(device.type, torch.bfloat16, enabled=size.gpu)
+    precision = devices.precision(size.gpu)
 
-    with precision:
-        logs = [probe(model, validation, 0)]
+    logs = [probe(model, validation, 0)]
     diverged_at = None
     for step in range(size.steps):
         starts = torch.randint(len(windows), (size.batch,), generator=order)
         batch = windows[starts].to(device, torch.long)
-        with precision:
+        with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
             logits = model(batch[:, :-1]).logits
         loss, total = losses(logits.float(), batch[:, 1:], settings.z_loss)
         optimizer.zero_grad()
@@ -54,21 +53,21 @@ def train(size: Size, job: Job, text: bytes, on_step: Callable[[], object]) -> R
             group["lr"] = learning_rate(settings, step)
         optimizer.step()
         if (step + 1) % (size.steps // size.probes) == 0:
-            with precision:
-                logs.append(probe(model, validation, step + 1))
+            logs.append(probe(model, validation, step + 1))
         on_step()
     finite = [log for log in logs if math.isfinite(sum(log))]
     count = sum(parameter.numel() for parameter in model.parameters())
-    return Result(job, count, hardware(size.gpu), str(torch.__version__), diverged_at, finite)
+    hardware = devices.hardware(size.gpu)
+    return Result(job, count, hardware, str(torch.__version__), precision, diverged_at, finite)
 
 
 @torch.no_grad()
 def probe(model: Decoder, batches: tuple[Tensor, ...], step: int) -> Log:
-    """The tiny model's four measures, defined in the same way."""
+    """The tiny model's four measures. Never under autocast: bfloat16 would round the scores."""
     rows = []
     for batch in batches:
         output = model(batch[:, :-1], with_scores=True)
-        logits, scores = output.logits.float(), torch.stack(output.scores).float()
+        logits, scores = output.logits, torch.stack(output.scores)
         entropy = torch.special.entr(scores[..., 1:, :].softmax(-1)).sum(-1).mean()
         loss = losses(logits, batch[:, 1:], 0)[0]
         largest = scores.tril().abs().max()
@@ -76,9 +75,3 @@ def probe(model: Decoder, batches: tuple[Tensor, ...], step: int) -> Log:
     table = torch.stack(rows)
     mean_loss, _, mean_entropy, log_z = table.mean(0).tolist()
     return Log(step, mean_loss, table[:, 1].max().item(), mean_entropy, log_z)
-
-
-def hardware(gpu: bool) -> str:
-    if gpu:
-        return torch.cuda.get_device_name()
-    return str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine())
