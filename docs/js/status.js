@@ -2,13 +2,20 @@
 import { all, one } from "./dom.js";
 import { python } from "./python.js";
 
+/** A shorter wait, as in a slider's drag, goes unmentioned. `controls.css` dims after as long. */
+const BRIEF_MS = 300;
+
 export class Status {
   /** Whether the frame on show came from Python. */
   live = false;
+  /** Whether the figure has yet to show what its controls say. */
+  waiting = false;
   /** What could not be loaded, Python apart. */
   trouble = "";
   /** What the reader still has when Python has failed. */
   comfort = "Showing recordings.";
+  #waitTimer = 0;
+  #waitedLong = false;
 
   /**
    * @param {HTMLElement} root
@@ -33,9 +40,10 @@ export class Status {
     this.report({});
   }
 
-  /** @param {{live?: boolean, trouble?: string}} news */
+  /** @param {{live?: boolean, waiting?: boolean, trouble?: string}} news */
   report(news) {
     Object.assign(this, news);
+    this.#markWaiting(this.waiting);
     const state = this.usesPython ? python.state : "unused";
     this.live &&= state === "live";
     const failed = state === "failed" || this.trouble !== "";
@@ -51,11 +59,26 @@ export class Status {
     }
   }
 
+  #markWaiting(/** @type {boolean} */ waiting) {
+    if (waiting === this.root.hasAttribute("aria-busy")) return;
+    clearTimeout(this.#waitTimer);
+    this.#waitedLong = false;
+    if (!waiting) return this.root.removeAttribute("aria-busy");
+    this.root.setAttribute("aria-busy", "true");
+    this.#waitTimer = window.setTimeout(() => {
+      this.#waitedLong = true;
+      this.report({});
+    }, BRIEF_MS);
+  }
+
   #describe(/** @type {string} */ state) {
     if (this.trouble) return `This figure may be out of date: ${this.trouble}.`;
-    if (this.live) return `Live: ${this.root.dataset.liveWords}`;
     if (state === "failed") return `Python could not run: ${python.reason}. ${this.comfort}`;
-    if (state === "idle" || state === "unused") return "Recorded.";
-    return python.progress < 1 ? "Recorded. Downloading Python…" : "Recorded. Starting Python…";
+    const source = this.live ? `Live: ${this.root.dataset.liveWords}` : "Recorded.";
+    const figure = this.#waitedLong
+      ? "Waiting: the figure does not show your settings yet."
+      : source;
+    if (this.live || state === "idle" || state === "unused") return figure;
+    return `${figure} ${python.progress < 1 ? "Downloading" : "Starting"} Python…`;
   }
 }
