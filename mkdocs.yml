@@ -58,6 +58,7 @@ extra:
   #   category_id: ""
 
 extra_css:
+  - runtime/fonts.css
   - css/theme.css
   - css/controls.css
   - css/charts.css

@@ -15,7 +15,9 @@ def require_gpu() -> None:
     if torch.cuda.is_available():
         return
     if torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
-        raise InputError("The full size needs a CUDA GPU, and PyTorch finds none. Try the cpu size.")
+        raise InputError(
+            "The full size needs a CUDA GPU, and PyTorch finds none. Try the cpu size."
+        )
     raise InputError(
         f"The full size needs a CUDA GPU, and this PyTorch ({torch.__version__}) was built without"
         " CUDA, as PyPI's is on Windows and macOS. If you have an NVIDIA card, install a CUDA build"

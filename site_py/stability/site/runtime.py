@@ -49,7 +49,7 @@ log = logging.getLogger("mkdocs.stability")
 
 def version() -> str:
     """Changes whenever anything that decides the runtime does."""
-    recipe = (*LOCKS, TOOLS / "numpy-wasm.txt", TOOLS / "precompile.py")
+    recipe = (*LOCKS, TOOLS / "numpy-wasm.txt", TOOLS / "precompile.py", TOOLS / "fonts.mjs")
     described = b"".join(path.read_bytes() for path in recipe) + repr(SERVED).encode()
     return hashlib.sha256(described).hexdigest()[:12]
 
@@ -96,6 +96,7 @@ def _assemble(work: Path) -> None:
             target = work / "public" / folder / path.relative_to(source)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, target)
+    (work / "public/fonts.css").write_text(node("fonts.mjs", work), encoding="utf-8")
     stdlib = (work / "node_modules/pyodide/python_stdlib.zip").read_bytes()
     (work / "public/pyodide/python_stdlib.zip").write_bytes(precompiled("stdlib", stdlib, work))
     wheel_bytes = next(work.glob("numpy-*.whl")).read_bytes()

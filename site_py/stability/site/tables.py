@@ -66,7 +66,7 @@ def bad_batch_by_seed(measure: str) -> Html:
         "ratio": lambda run: f"{outlier_ratio(run):.0f}×",
         "rise": lambda run: figure(rise(run), 3),
         "end": lambda run: (
-            figure(run.whole.val_loss) if run.diverged_at is None else f"✕ {run.diverged_at:,}"
+            figure(run.whole.val_loss) if run.diverged_at is None else f"✗ {run.diverged_at:,}"
         ),
     }
     return _by_seed(BAD_BATCH, cells[measure], f"Bad batch: {measure}, by seed")
