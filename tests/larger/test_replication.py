@@ -1,6 +1,7 @@
 import json
 import math
 from dataclasses import replace
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -9,17 +10,17 @@ from nbclient import NotebookClient
 
 from stability.cli import main
 from stability.errors import InputError
-from stability.larger import texts, train
+from stability.larger import devices, results, texts, train
 from stability.larger.grid import replicate
 from stability.larger.model import Decoder
-from stability.larger.sizes import SIZES, Job
+from stability.larger.sizes import SIZES, TRAINS_WITH, Job, Size
 from stability.larger.twin import twin
 from stability.model.attention import Guards
 from stability.paths import PROJECT
 from stability.site.pages import colab
 from stability.training.corpus import alice
 from stability.training.plan import Plan
-from stability.training.settings import Settings
+from stability.training.settings import SPECS, Settings
 from stability.training.timeline import Timeline
 
 NOTEBOOK = "notebooks/08_attention_logit_growth.ipynb"
@@ -45,12 +46,95 @@ def test_training_in_bfloat16_follows_float32(monkeypatch):
     """The GPU's arithmetic, on the CPU."""
     size, job = SIZES["smoke"], Job("qk-norm", 0.01, 1)
     exact = train.train(size, job, TEXT, lambda: None)
-    autocast = torch.autocast
-    monkeypatch.setattr(torch, "autocast", lambda kind, dtype, enabled: autocast(kind, dtype))
+    monkeypatch.setattr(devices, "precision", lambda gpu: "bfloat16")
     rough = train.train(size, job, TEXT, lambda: None)
+    assert (exact.precision, rough.precision) == ("float32", "bfloat16")
     assert rough.logs[-1] != exact.logs[-1]
     assert rough.logs[-1].val_loss == pytest.approx(exact.logs[-1].val_loss, abs=0.05)
     assert exact.logs[-1].val_loss < exact.logs[0].val_loss - 2
+
+
+@pytest.mark.parametrize(
+    ("gpu", "native", "expected"),
+    [(True, True, "bfloat16"), (True, False, "float32"), (False, True, "float32")],
+)
+def test_only_a_card_with_native_bfloat16_trains_in_it(monkeypatch, gpu, native, expected):
+    def supported(including_emulation=True):
+        """As PyTorch answers: a T4 says yes, unless emulation is ruled out."""
+        return native or including_emulation
+
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", supported)
+    assert devices.precision(gpu) == expected
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float32"])
+def test_training_is_in_the_saved_precision_and_probes_in_float32(monkeypatch, tmp_path, precision):
+    types = {"training": set(), "probes": set()}
+    forward = Decoder.forward
+
+    def watched(model, ids, with_scores=False):
+        output = forward(model, ids, with_scores)
+        seen = types["probes" if with_scores else "training"]
+        seen.update(tensor.dtype for tensor in (output.logits, *output.scores))
+        return output
+
+    monkeypatch.setattr(Decoder, "forward", watched)
+    monkeypatch.setattr(devices, "precision", lambda gpu: precision)
+    size = replace(SIZES["smoke"], steps=4)
+    results.save(train.train(size, size.jobs()[0], TEXT, lambda: None), tmp_path)
+    assert types == {"training": {getattr(torch, precision)}, "probes": {torch.float32}}
+    assert [result.precision for result in results.load(size, tmp_path)] == [precision]
+
+
+@pytest.mark.parametrize(
+    ("built", "message"),
+    [(True, "PyTorch finds none"), (False, "built without CUDA.*install a CUDA build")],
+)
+def test_a_missing_card_is_told_from_a_missing_cuda_build(monkeypatch, tmp_path, built, message):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: built)
+    with pytest.raises(InputError, match=f"needs a CUDA GPU.*{message}.*the cpu size"):
+        replicate("full", tmp_path, TEXT)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("gibibytes", "cores", "expected"),
+    [(8, 16, 1), (15, 2, 1), (40, 16, 2), (80, 16, 3), (80, 2, 2), (80, None, 1)],
+)
+def test_a_gpu_takes_the_runs_that_memory_and_cores_allow(monkeypatch, gibibytes, cores, expected):
+    card = SimpleNamespace(total_memory=gibibytes * 2**30)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda: card)
+    monkeypatch.setattr(devices.os, "cpu_count", lambda: cores)
+    assert devices.runs_at_once(gpu=True) == expected
+    assert devices.runs_at_once(gpu=False) == (cores or 1)
+
+
+@pytest.mark.parametrize("name", TRAINS_WITH)
+def test_a_changed_setting_gets_another_folder(monkeypatch, tmp_path, name):
+    others = Settings(
+        lr=0.5, schedule="constant", warmup=7, steps=7, clip=2, qk_norm=True, soft_cap=5, z_loss=1
+    )
+    before = results.folder_for(SIZES["smoke"], "digest", tmp_path)
+    assert results.folder_for(SIZES["smoke"], "digest", tmp_path) == before
+    settings, change = Size.settings, {name: getattr(others, name)}
+    monkeypatch.setattr(Size, "settings", lambda size, job: replace(settings(size, job), **change))
+    assert results.folder_for(SIZES["smoke"], "digest", tmp_path) != before
+
+
+def test_the_folder_is_named_after_every_setting_that_the_trainer_reads(monkeypatch):
+    size, job = SIZES["smoke"], Job("baseline", 0.01, 1)
+    # Made beforehand, because checking the settings reads them all.
+    settings, read = size.settings(job), set()
+
+    def watched(self, name):
+        read.add(name)
+        return object.__getattribute__(self, name)
+
+    monkeypatch.setattr(Size, "settings", lambda size, job: settings)
+    monkeypatch.setattr(Settings, "__getattribute__", watched)
+    train.train(size, job, TEXT, lambda: None)
+    assert read & SPECS.keys() == set(TRAINS_WITH)
 
 
 def test_a_diverged_run_keeps_its_finite_logs(monkeypatch):
