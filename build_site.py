@@ -1,5 +1,6 @@
 """The MkDocs hooks. Run as a script, it builds the deployable site into site/."""
 
+import argparse
 import mimetypes
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mkdocs.__main__ import cli
+from jinja2 import Environment
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -56,6 +57,11 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         build.add_files(files, config)
 
 
+def on_env(env: Environment, files: Files, **_: Any) -> None:
+    with _build() as build:
+        build.follow_addresses(env, files)
+
+
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, **_: Any) -> str:
     with _build() as build:
         return str(build.expand_markdown(markdown, page, config))
@@ -67,5 +73,13 @@ def on_page_content(html: str, page: Page, **_: Any) -> str:
 
 
 if __name__ == "__main__":
-    config_file = Path(__file__).with_name("mkdocs.yml")
-    cli(["build", "--strict", "--config-file", str(config_file), *sys.argv[1:]])
+    from stability.errors import InputError
+    from stability.site import commands
+
+    parser = argparse.ArgumentParser(description="Other options go to `mkdocs build`.")
+    parser.add_argument("-d", "--site-dir", type=Path, default=Path(__file__).with_name("site"))
+    given, options = parser.parse_known_args()
+    try:
+        commands.build(given.site_dir, *options)
+    except (InputError, OSError) as error:
+        sys.exit(str(error))

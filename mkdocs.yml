@@ -1,6 +1,6 @@
 site_name: Stability
 site_description: Why transformer training runs fail, and what cures them. Break a real one in your browser.
-# The Pages workflow sets both, so a fork needs no edit.
+# The Pages workflow sets these and extra.branch, so a fork needs no edit.
 site_url: !ENV [SITE_URL, null]
 repo_url: !ENV [REPO_URL, null]
 edit_uri: ""
@@ -50,6 +50,7 @@ theme:
 
 extra:
   generator: false
+  branch: !ENV [REPO_BRANCH, main]
   # For comments under the chapter, fill these in from https://giscus.app (see docs/hosting.md).
   # comments:
   #   repo: OWNER/REPOSITORY

@@ -11,12 +11,13 @@ from functools import partial
 import torch
 from playwright.sync_api import Browser, Page, ViewportSize
 
-from benchmarks.common import Row, alternate, browsing, instrumented
+from benchmarks.common import SITE, Row, alternate, browsing, instrumented
 from stability.larger.model import adamw, losses
 from stability.larger.twin import twin
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.run import Run
+from tests.browser.hosting import published
 from tests.browser.test_lab import lab_at
 
 STEPS = 1500
@@ -61,8 +62,9 @@ def command_rate() -> float:
 
 def worker_rate(browser: Browser, address: str) -> float:
     """Nothing but training steps: no probes, no frames."""
+    interpreter = published(SITE, "js/interpreter.js").relative_to(SITE).as_posix()
     script = (
-        f'import {{ loadPyodide }} from "{address}js/interpreter.js";'
+        f'import {{ loadPyodide }} from "{address}{interpreter}";'
         f"postMessage((await loadPyodide({{}})).runPython({json.dumps(BARE_LOOP)}));"
     )
     with browser.new_page() as page:

@@ -5,9 +5,8 @@ import subprocess
 import sys
 import venv
 
-from stability.cli import main
 from stability.paths import PROJECT
-from tests.browser.hosting import free_port, wait_for_page
+from tests.browser.hosting import free_port, published, wait_for_page
 
 
 def test_the_wheel_trains_builds_and_serves(tmp_path):
@@ -26,7 +25,7 @@ def test_the_wheel_trains_builds_and_serves(tmp_path):
 
     assert len(json.loads(run(stability, "train", "--steps", "3", "--json"))["train_loss"]) == 3
     run(stability, "build", "--out", "public")
-    assert (home / "public/animations/presets/spike.npz").exists()
+    assert published(home / "public", "animations/presets/spike.npz").exists()
     port = free_port()
     with subprocess.Popen([stability, "serve", "--port", str(port)], cwd=home) as server:
         try:
@@ -35,10 +34,3 @@ def test_the_wheel_trains_builds_and_serves(tmp_path):
             server.terminate()
     assert [path.name for path in home.iterdir()] == ["public"]
     assert installed() == before
-
-
-def test_a_build_never_empties_someone_elses_folder(tmp_path, capsys):
-    (tmp_path / "thesis.tex").write_text("years of work")
-    assert main(["build", "--out", str(tmp_path)]) == 2
-    assert "holds other files" in capsys.readouterr().err
-    assert (tmp_path / "thesis.tex").exists()

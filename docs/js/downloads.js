@@ -4,12 +4,26 @@
  * @typedef {object} Manifest Written by `site/assets.py`.
  * @property {string[]} modules What the page needs before it can start the worker.
  * @property {string[]} start What the worker needs before it can run Python.
- * @property {Record<string, {size: number, hash: string}>} files
+ * @property {Record<string, {size: number}>} files
  */
 
-/** A worker resolves relative addresses differently from the page, so all are made absolute. */
-export const siteUrl = (/** @type {string} */ address) =>
-  new URL(`../${address}`, import.meta.url).href;
+/**
+ * Each folder is published under static/VERSION/. `site/addresses.py` fills this in.
+ * @type {Record<string, string>}
+ */
+const VERSIONS = {};
+
+/**
+ * Where a file such as "python/worker.py", or a page such as "lab/", is in this deployment.
+ * A worker resolves relative addresses differently from the page, so all are made absolute.
+ * @param {string} address
+ */
+export function siteUrl(address) {
+  const [folder] = address.split("/");
+  if (folder === "js") return new URL(`../${address}`, import.meta.url).href;
+  const place = folder in VERSIONS ? `static/${VERSIONS[folder]}/` : "";
+  return new URL(`../../../${place}${address}`, import.meta.url).href;
+}
 
 /** @param {unknown} error */
 export const reasonOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -27,29 +41,42 @@ async function fetchFromSite(address, options) {
   const response = await plainFetch(siteUrl(address), options).catch(() => {
     throw new Error(`${nameOf(address)} could not be downloaded`);
   });
-  if (!response.ok) throw new Error(`${nameOf(address)} is missing (HTTP ${response.status})`);
+  if (!response.ok) throw new Error(`${nameOf(address)} ${troubleOf(response.status)}`);
   return response;
+}
+
+function troubleOf(/** @type {number} */ status) {
+  // A page that has stayed open through a deployment asks for files that are gone.
+  if (status === 404 || status === 410)
+    return `is missing (HTTP ${status}); if the site has been updated, reload the page`;
+  if (status >= 500 || status === 408 || status === 429)
+    return `is unavailable for now (HTTP ${status})`;
+  return `was refused by the server (HTTP ${status})`;
 }
 
 /** @type {Map<string, Promise<any>>} */
 const documents = new Map();
+/** The cache may hold a damaged copy of these. */
+const failed = new Set();
 
 /**
  * Fetched once; a failure is forgotten, so that the next call tries again.
  * @param {string} address
  */
 export function fetchJson(address) {
+  const cache = failed.has(address) ? "reload" : "default";
   const pending =
     documents.get(address) ??
-    // "no-cache" revalidates, so that a fresh page never meets frames from an older deployment.
-    fetchFromSite(address, { cache: "no-cache", signal: AbortSignal.timeout(30_000) }).then(
-      (response) =>
-        response.json().catch(() => {
-          throw new Error(`${nameOf(address)} arrived damaged`);
-        }),
+    fetchFromSite(address, { cache, signal: AbortSignal.timeout(30_000) }).then((response) =>
+      response.json().catch(() => {
+        throw new Error(`${nameOf(address)} arrived damaged`);
+      }),
     );
   documents.set(address, pending);
-  pending.catch(() => documents.delete(address));
+  pending.catch(() => {
+    documents.delete(address);
+    failed.add(address);
+  });
   return pending;
 }
 
@@ -60,12 +87,10 @@ export function fetchJson(address) {
  * @param {(received: number) => void} [onProgress]
  */
 export function fetchWhole(manifest, address, onProgress) {
-  const { size, hash } = manifest.files[address];
-  // A script is loaded later by its plain address, and must find this copy in the cache.
-  const versioned = /\.(m?js|py)$/.test(address) ? address : `${address}?v=${hash}`;
+  const { size } = manifest.files[address];
 
   async function attempt(/** @type {RequestCache} */ cache) {
-    const response = await fetchFromSite(versioned, { cache });
+    const response = await fetchFromSite(address, { cache });
     let received = 0;
     const reader = response.clone().body?.getReader();
     try {

@@ -22,8 +22,10 @@ def _gzipped(data):
 
 
 @contextmanager
-def serve(site, faults=None):
-    """Yields the address. `faults` maps a file's name to "missing", "truncated" or "stalled"."""
+def serve(site, faults=None, asked=None):
+    """Yields the address. `faults` maps a file's name to "missing", "busy", "truncated" or
+    "stalled". The path of each request that reaches the host is added to `asked`.
+    """
     faults = {} if faults is None else faults
 
     class Handler(SimpleHTTPRequestHandler):
@@ -32,24 +34,35 @@ def serve(site, faults=None):
 
         def do_GET(self):
             address = urlsplit(self.path).path
+            if asked is not None:
+                asked.append(address)
             path = Path(self.translate_path(address.removeprefix(SUB_PATH[:-1])))
             path = path / "index.html" if path.is_dir() else path
             fault = faults.get(path.name)
             if not address.startswith(SUB_PATH) or not path.is_file() or fault == "missing":
-                return self.send_error(404)
+                lost = Path(site, "404.html")
+                return self.send(404, lost) if lost.exists() else self.send_error(404)
+            if fault == "busy":
+                return self.send_error(503)
             while faults.get(path.name) == "stalled":
                 time.sleep(0.05)
+            return self.send(200, path, truncated=fault == "truncated")
+
+        do_HEAD = do_GET
+
+        def send(self, status, path, truncated=False):
             body = path.read_bytes()
-            body = body[: len(body) // 2] if fault == "truncated" else body
-            self.send_response(200)
+            body = body[: len(body) // 2] if truncated else body
+            self.send_response(status)
             if path.suffix in COMPRESSED:
                 body = _gzipped(body)
                 self.send_header("Content-Encoding", "gzip")
             self.send_header("Content-Type", self.guess_type(path))
             self.send_header("Content-Length", str(len(body)))
-            self.send_header("Cache-Control", "max-age=600")
+            self.send_header("Cache-Control", "max-age=600" if status == 200 else "no-store")
             self.end_headers()
-            return self.wfile.write(body)
+            if self.command == "GET":
+                self.wfile.write(body)
 
         def log_message(self, *_):
             pass
@@ -66,6 +79,12 @@ def serve(site, faults=None):
         faults.clear()
         server.shutdown()
         server.server_close()
+
+
+def published(site, address):
+    """The file that a script would call `address`."""
+    (path,) = site.glob(f"static/*/{address}")
+    return path
 
 
 def free_port():

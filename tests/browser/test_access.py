@@ -7,7 +7,6 @@ from playwright.sync_api import expect
 
 from stability.paths import PROJECT
 from stability.site import widget_html
-from tests.browser.hosting import SUB_PATH
 from tests.browser.using import PHONE, control, drawn, readout, save_data, widget
 
 PAGES = [
@@ -25,15 +24,8 @@ AXE = """async () => {
 @pytest.mark.parametrize(
     "options", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["light", "dark"]
 )
-def test_no_axe_violation(visit, site, path, options):
-    def prepare(page):
-        save_data(page)
-        # This page's links start from the top of the host; SITE_URL would add the sub-path.
-        lost = re.sub('(href|src)="/', rf'\1="{SUB_PATH}', (site / "404.html").read_text())
-        lost = lost.replace('"base": "/"', f'"base": "{SUB_PATH}"').replace('"/assets', '"assets')
-        page.route("**/404.html", lambda route: route.fulfill(body=lost, content_type="text/html"))
-
-    page = visit(path, before=prepare, **options)
+def test_no_axe_violation(visit, path, options):
+    page = visit(path, before=save_data, **options)
     if page.locator("[data-widget=spike]:visible").count():
         drawn(page, "loss")
     page.add_script_tag(path=PROJECT / "node_modules/axe-core/axe.min.js")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stability.training import saved
-from tests.browser.hosting import browser_on_path
+from tests.browser.hosting import browser_on_path, published
 from tests.browser.test_lab import lab_at
 from tests.browser.using import choose, control, drawn, press, readout, save_data, widget
 
@@ -17,7 +17,7 @@ def python_worker(page):
 
 
 def test_each_file_that_python_needs_is_named_when_it_fails(visit, faults, site):
-    manifest = json.loads((site / "python/manifest.json").read_text())
+    manifest = json.loads(published(site, "python/manifest.json").read_text())
     files = [
         "manifest.json",
         *(a.rpartition("/")[2] for a in manifest["modules"] + manifest["start"]),

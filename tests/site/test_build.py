@@ -61,6 +61,10 @@ def test_an_unknown_insert_is_an_error(markdown):
         pages.insert_widgets(pages.expand(markdown, "page.md"))
 
 
+def test_the_colab_link_follows_the_branch():
+    assert "/a/b/blob/trunk/notebooks/" in pages.colab("https://github.com/a/b", "trunk")
+
+
 def test_bad_tex_is_an_error():
     with pytest.raises(InputError, match="Undefined control sequence"):
         maths.typeset(r'<span class="arithmatex">\(\nosuch\)</span>', runtime.ensure_runtime())
@@ -108,8 +112,10 @@ def test_serving_follows_edits_to_pages_and_to_python(checkout):
     with mkdocs(checkout, "serve", "--dev-addr", address) as server:
         try:
             wait_for("Attention is spread out")
+            with urlopen(f"http://{address}/") as page:
+                runtime = re.search(r"static/\w+/runtime", page.read().decode())[0]
             for file, kind in [("pyodide.asm.wasm", "/wasm"), ("pyodide.mjs", "/javascript")]:
-                with urlopen(f"http://{address}/runtime/pyodide/{file}") as response:
+                with urlopen(f"http://{address}/{runtime}/pyodide/{file}") as response:
                     assert response.headers["Content-Type"].endswith(kind)
             append(checkout / "docs/index.md", "\nA new paragraph.\n")
             wait_for("A new paragraph.")

@@ -1,6 +1,5 @@
 """The files that the build adds to the site."""
 
-import hashlib
 import io
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,8 +10,8 @@ from stability.site import frames, plotly_layout
 from stability.site.runtime import precompiled
 from stability.widgets.widget import find, to_json
 
-Assets = dict[str, bytes | Path]
-"""By address in the site: the content, or the file to copy."""
+Assets = dict[str, bytes]
+"""By the address that scripts and templates use; `addresses.py` decides the published one."""
 
 SHIPPED = ("*.py", "model/*.py", "training/**/*.*", "experiments/*.py", "widgets/**/*.py")
 NEEDED_TO_START = (
@@ -28,14 +27,15 @@ NEEDED_TO_START = (
 
 def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
     public = runtime / "public"
-    assets: Assets = {
-        # Without it, GitHub Pages hides files whose names start with an underscore.
-        ".nojekyll": b"",
+    copied = {
         "python/worker.py": PACKAGE / "widgets" / "worker.py",
-        "python/stability.zip": precompiled("stability", _package_archive(), runtime),
-        "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
         **{f"runtime/{p.relative_to(public).as_posix()}": p for p in _files(public, "**/*")},
         **{p.relative_to(PROJECT).as_posix(): p for p in _files(ANIMATIONS, "**/*.npz")},
+    }
+    assets: Assets = {
+        **{address: path.read_bytes() for address, path in copied.items()},
+        "python/stability.zip": precompiled("stability", _package_archive(), runtime),
+        "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
     }
     for name in widgets:
         for file, text in frames.recorded_files(find(name)):
@@ -59,12 +59,10 @@ def _package_archive() -> bytes:
 
 
 def _manifest(assets: Assets) -> dict[str, object]:
-    """The size and a hash of what the worker downloads: for progress, and against stale copies."""
+    """The size of what the worker downloads: for progress, and to notice a file cut short."""
 
-    def entry(address: str) -> dict[str, object]:
-        source = assets.get(address) or PROJECT / "docs" / address
-        data = source.read_bytes() if isinstance(source, Path) else source
-        return {"size": len(data), "hash": hashlib.sha256(data).hexdigest()[:12]}
+    def entry(address: str) -> dict[str, int]:
+        return {"size": len(assets.get(address) or (PROJECT / "docs" / address).read_bytes())}
 
     recordings = [address for address in assets if address.startswith("animations/")]
     modules = [address for address in assets if address.startswith("runtime/pyscript/")]

@@ -1,19 +1,22 @@
 """One build of the site. Only this, `commands.py` and the hooks know MkDocs."""
 
-from pathlib import Path
-from typing import Any
+import json
 
+from jinja2 import Environment, pass_context
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
+from mkdocs.utils.templates import TemplateContext, url_filter
 
 from stability.errors import InputError
-from stability.site import assets, maths, pages, slides, widget_html
+from stability.site import addresses, assets, maths, pages, slides, widget_html
 from stability.site.runtime import ensure_runtime
 from stability.widgets.widget import find
 
 COMMENT_KEYS = ("repo", "repo_id", "category", "category_id")
+# Search in other languages, under licences of its own; and an icon that ours replaces.
+UNUSED_IN_THEME = ("assets/javascripts/lunr/", "assets/images/")
 
 
 def check(config: MkDocsConfig) -> None:
@@ -23,22 +26,49 @@ def check(config: MkDocsConfig) -> None:
 
 
 def add_files(files: Files, config: MkDocsConfig) -> None:
-    # Left undecided, MkDocs would drop a name that starts with a dot.
-    inclusion = InclusionLevel.NOT_IN_NAV
-    for address, source in assets.collect(ensure_runtime(), widget_html.names()).items():
-        origin: dict[str, Any] = (
-            {"abs_src_path": str(source)} if isinstance(source, Path) else {"content": source}
-        )
-        files.append(File.generated(config, address, inclusion=inclusion, **origin))
+    contents = assets.collect(ensure_runtime(), widget_html.names())
+    for file in list(files):
+        if file.src_uri.startswith(UNUSED_IN_THEME):
+            files.remove(file)
+        elif addresses.folder_of(file.src_uri) in addresses.FOLDERS:
+            contents[file.src_uri] = file.content_bytes
+            files.remove(file)
+    for address, (published, content) in addresses.versioned(contents).items():
+        _add(files, config, address, content).dest_uri = published
+    # Without it, GitHub Pages hides files whose names start with an underscore.
+    _add(files, config, ".nojekyll", b"")
     for name in widget_html.names():
-        meta = f"title: {name.capitalize()}\ntemplate: bare.html\nsearch: {{exclude: true}}"
-        bare = f"---\n{meta}\n---\n{pages.widget(name)}"
-        files.append(File.generated(config, f"embed/{name}.md", content=bare, inclusion=inclusion))
+        title = widget_html.title(name)
+        meta = json.dumps({"title": title, "template": "bare.html", "search": {"exclude": True}})
+        _add(files, config, f"embed/{name}.md", f"---\n{meta}\n---\n{pages.widget(name)}".encode())
+
+
+def _add(files: Files, config: MkDocsConfig, address: str, content: bytes) -> File:
+    # Left undecided, MkDocs would drop a name that starts with a dot.
+    file = File.generated(config, address, content=content, inclusion=InclusionLevel.NOT_IN_NAV)
+    files.append(file)
+    return file
+
+
+def follow_addresses(templates: Environment, files: Files) -> None:
+    """Let the templates' `url` filter take a file's own name, as `siteUrl` does in a script."""
+
+    @pass_context
+    def url(context: TemplateContext, address: str) -> str:
+        file = files.src_uris.get(address)
+        return url_filter(context, file.url if file else address)
+
+    templates.filters["url"] = url
 
 
 def expand_markdown(markdown: str, page: Page, config: MkDocsConfig) -> str:
-    addresses = {"site_url": config.site_url or "https://YOUR-SITE/", "repo_url": config.repo_url}
-    return pages.expand(markdown, page.file.src_uri, **addresses)
+    return pages.expand(
+        markdown,
+        page.file.src_uri,
+        site_url=config.site_url or "https://YOUR-SITE/",
+        repo_url=config.repo_url,
+        repo_branch=config.extra.get("branch") or "main",
+    )
 
 
 def finish_html(html: str, page: Page) -> str:

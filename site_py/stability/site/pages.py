@@ -4,6 +4,7 @@ import json
 import re
 from importlib import import_module
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined, TemplateError
 
@@ -66,11 +67,11 @@ def loss_sketch(*names: str) -> str:
     return tag("div", svg.draw(chart), class_="chart")
 
 
-def colab(repo_url: str | None) -> str | None:
+def colab(repo_url: str | None, branch: str = "main") -> str | None:
     """The address that opens the notebook in Colab, which can read it only from GitHub."""
     match = re.fullmatch(r"https://github\.com/([^/]+/[^/]+?)(\.git)?/?", repo_url or "")
-    notebook = "notebooks/08_attention_logit_growth.ipynb"
-    return match and f"https://colab.research.google.com/github/{match[1]}/blob/main/{notebook}"
+    notebook = f"blob/{quote(branch, safe='')}/notebooks/08_attention_logit_growth.ipynb"
+    return match and f"https://colab.research.google.com/github/{match[1]}/{notebook}"
 
 
 def run(name: str, words: str) -> str:

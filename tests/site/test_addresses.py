@@ -1,0 +1,27 @@
+"""An asset's address changes with its content; a page's never does."""
+
+import re
+
+import pytest
+
+from stability.site import addresses, output
+
+CONTENTS = {f"{folder}/file": b"content" for folder in addresses.FOLDERS} | {
+    addresses.RESOLVER: b"const VERSIONS = {};"
+}
+
+
+@pytest.mark.parametrize("folder", addresses.FOLDERS)
+def test_a_change_moves_its_folder_and_the_scripts_that_name_it(folder):
+    before = addresses.versioned(CONTENTS)
+    after = addresses.versioned(CONTENTS | {f"{folder}/file": b"changed"})
+    moved = {address for address in CONTENTS if before[address][0] != after[address][0]}
+    assert set(map(addresses.folder_of, moved)) == {folder, "js"}
+
+
+def test_only_pages_and_their_indexes_keep_their_addresses(site):
+    files = (path.relative_to(site).as_posix() for path in site.rglob("*") if path.is_file())
+    hashed = re.compile(r"static/[0-9a-f]{10}/|assets/.*\.[0-9a-f]{8}\.min\.")
+    fixed = {file for file in files if not hashed.match(file) and not file.endswith(".html")}
+    indexes = {"search/search_index.json", "sitemap.xml", "sitemap.xml.gz"}
+    assert fixed == indexes | {".nojekyll", output.RECORD}
