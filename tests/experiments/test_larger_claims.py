@@ -1,10 +1,17 @@
 """What "At larger scale" says, checked against the recorded runs."""
 
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, product
 
+import pytest
+
+from stability.errors import InputError
+from stability.experiments import larger, summaries
 from stability.experiments.larger import final, recorded
-from stability.larger.sizes import SIZES, VARIANTS
+from stability.larger.sizes import SIZES, VARIANTS, Job
 from stability.model.parameters import parameter_count
+from stability.site.tables import larger_runs
+from stability.widgets.larger import WIDGET
 
 RATES = SIZES["cpu"].rates
 
@@ -42,6 +49,53 @@ def test_at_the_lowest_rate_the_three_are_level():
     assert max(means) - min(means) < 0.03
 
 
-def test_entropy_tells_them_apart():
-    baseline, normed = (final("cpu", name, RATES[2], "entropy") for name in ("baseline", "qk-norm"))
-    assert baseline.high < 0.2 < 1 < normed.low
+@pytest.mark.parametrize(("rate", "collapsed"), [(RATES[1], 0.25), (RATES[2], 0.2)])
+def test_entropy_tells_them_apart_at_the_middle_rates(rate, collapsed):
+    for name in ("baseline", "z-loss"):
+        assert final("cpu", name, rate, "entropy").high < collapsed
+    assert final("cpu", "qk-norm", rate, "entropy").low > 1
+
+
+def test_the_gap_in_entropy_is_wider_than_the_tiny_models():
+    names = ("qk-norm", "baseline")
+    tiny_normed, tiny_baseline = (summaries.final(f"{name}-high", "entropy") for name in names)
+    for rate in RATES[1:3]:
+        normed, baseline = (final("cpu", name, rate, "entropy") for name in names)
+        assert normed.mean - baseline.mean > 2 * (tiny_normed.mean - tiny_baseline.mean)
+
+
+def test_the_worst_run_has_more_entropy_than_qk_norm():
+    worst = max(recorded("cpu"), key=lambda run: run.logs[-1].val_loss)
+    assert (worst.job.variant, worst.job.lr) == ("z-loss", RATES[3])
+    assert worst.logs[-1].entropy == final("cpu", "z-loss", RATES[3], "entropy").high
+    assert worst.logs[-1].entropy > final("cpu", "qk-norm", RATES[3], "entropy").high
+
+
+def test_the_largest_score_tells_them_apart_at_every_harmful_rate():
+    for name, rate in product(("baseline", "z-loss"), RATES[1:]):
+        normed = final("cpu", "qk-norm", rate, "max_score")
+        assert final("cpu", name, rate, "max_score").low > 10 * normed.high
+
+
+def test_a_diverged_run_is_marked_and_never_averaged(monkeypatch):
+    job = Job("baseline", RATES[2], 1)
+    grid = [
+        replace(run, diverged_at=1234, logs=run.logs[:3]) if run.job == job else run
+        for run in recorded("cpu")
+    ]
+    monkeypatch.setattr(larger, "recorded", lambda size: grid)
+    with pytest.raises(InputError, match=f"{job.name} diverged"):
+        final("cpu", job.variant, job.lr)
+    assert larger_runs("cpu", "val_loss").count("diverged") == 1
+    shown = WIDGET.frame({"size": "cpu", "notch": "2"})
+    assert "Baseline: no average, as seed 1 diverged at step 1,234 and seed 2" in shown["caption"]
+    assert [series.style for series in shown["val_loss"].series].count("crosses") == 1
+
+
+def test_the_figure_opens_on_the_largest_recorded_size_and_names_its_rates():
+    assert WIDGET.defaults["size"] == ("full" if recorded("full") else "cpu")
+    for size in filter(recorded, ("cpu", "full")):
+        for notch, rate in enumerate(SIZES[size].rates):
+            shown = WIDGET.frame({"size": size, "notch": str(notch)})
+            assert shown[f"rate{notch}"] == f"{rate:g}"
+            assert f"rate {rate:g}. " in shown["caption"]

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from stability.errors import InputError
 from stability.experiments.summaries import Spread
 from stability.larger import results
 from stability.larger.results import Result
@@ -25,4 +26,9 @@ def runs(size: str, variant: str, rate: float) -> list[Result]:
 
 
 def final(size: str, variant: str, rate: float, measure: str = "val_loss") -> Spread:
-    return Spread(np.array([getattr(r.logs[-1], measure) for r in runs(size, variant, rate)]))
+    """Refused if a seed diverged: its last probe is no ending, and leaving it out would flatter."""
+    seeds = runs(size, variant, rate)
+    for run in seeds:
+        if run.diverged_at is not None:
+            raise InputError(f"{run.job.name} diverged at the {size} size, so it has no ending.")
+    return Spread(np.array([getattr(run.logs[-1], measure) for run in seeds]))
