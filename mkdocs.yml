@@ -4,7 +4,6 @@ site_description: Why transformer training runs fail, and what cures them. Break
 site_url: !ENV [SITE_URL, null]
 repo_url: !ENV [REPO_URL, null]
 edit_uri: ""
-copyright: MIT licence
 
 nav:
   - The chapter: index.md
@@ -21,6 +20,7 @@ nav:
       - hosting.md
       - performance.md
       - architecture.md
+      - licences.md
 
 hooks:
   - build_site.py

@@ -18,7 +18,7 @@ def checkout(tmp_path):
     """A copy of the project that a test may edit."""
     for name in ("docs", "site_py", "animations"):
         shutil.copytree(PROJECT / name, tmp_path / name)
-    for name in ("mkdocs.yml", "build_site.py", "package.json", "package-lock.json"):
+    for name in ("LICENSE", "mkdocs.yml", "build_site.py", "package.json", "package-lock.json"):
         shutil.copy(PROJECT / name, tmp_path)
     return tmp_path
 

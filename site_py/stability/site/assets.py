@@ -6,7 +6,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from stability.paths import ANIMATIONS, PACKAGE, PROJECT
-from stability.site import frames, plotly_layout
+from stability.site import frames, licences, plotly_layout
 from stability.site.runtime import precompiled
 from stability.widgets.widget import find, to_json
 
@@ -34,6 +34,7 @@ def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
     }
     assets: Assets = {
         **{address: path.read_bytes() for address, path in copied.items()},
+        **licences.files(runtime),
         "python/stability.zip": precompiled("stability", _package_archive(), runtime),
         "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
     }

@@ -23,7 +23,7 @@ from stability.experiments.presets import PRESETS
 from stability.larger.sizes import SIZES
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
-from stability.site import excerpts, tables, widget_html
+from stability.site import excerpts, licences, tables, widget_html
 from stability.site.formulas import formula
 from stability.training import guards, saved
 from stability.training.corpus import alice
@@ -100,6 +100,7 @@ def _environment() -> Environment:
         "snippet": excerpts.whole_file,
         "sizes": SIZES,
         "colab": colab,
+        "licensed_works": licences.WORKS,
         "loss_sketch": loss_sketch,
         "code": excerpts.code,
         "tables": tables,
