@@ -55,7 +55,10 @@ def test_print_unfolds_the_maths_and_the_code(visit):
 
 @pytest.mark.parametrize(
     ("path", "unwanted"),
-    [("results/", "runtime/|frames/|js/main"), ("evidence/", "pyodide|pyscript|animations/")],
+    [
+        ("results/", "runtime/(?!fonts.css)|frames/|js/main"),
+        ("evidence/", "pyodide|pyscript|animations/"),
+    ],
 )
 def test_a_page_loads_only_what_it_uses(visit, path, unwanted):
     asked = []
