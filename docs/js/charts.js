@@ -11,9 +11,11 @@ const figures = new Map();
 const stale = new Set();
 /** @type {Set<Element>} */
 const near = new Set();
+/** @type {Set<HTMLElement>} Charts that contradict their controls until they are drawn. */
+const behind = new Set();
 
 /**
- * If Plotly cannot be had, a "trouble" event with the reason bubbles up from `slot`.
+ * A "charted" event bubbles up from `slot` once it is drawn, or with the `trouble` that stopped it.
  * @param {HTMLElement} slot
  * @param {Figure} figure
  */
@@ -26,13 +28,28 @@ export function showChart(slot, figure) {
   redraw(slot);
 }
 
+/** Has the charts in `root` drawn even if they are far from the screen. */
+export function hurryCharts(/** @type {HTMLElement} */ root) {
+  for (const slot of stale) if (root.contains(slot)) behind.add(slot);
+  drawStale();
+}
+
+/** Whether a chart that was hurried has yet to be drawn. */
+export const chartsBehind = (/** @type {HTMLElement} */ root) =>
+  [...behind].some((slot) => root.contains(slot));
+
+const dueCharts = () => [...stale].filter((slot) => near.has(slot) || behind.has(slot));
+
+const announce = (/** @type {HTMLElement} */ slot, trouble = "") =>
+  slot.dispatchEvent(new CustomEvent("charted", { bubbles: true, detail: { trouble } }));
+
 function redraw(/** @type {HTMLElement} */ slot) {
   stale.add(slot);
   drawStale();
 }
 
 const drawStale = coalesce(async () => {
-  for (const slot of [...stale].filter((chart) => near.has(chart))) {
+  for (const slot of dueCharts()) {
     try {
       const [plotly, template] = await Promise.all([
         loadPlotly(),
@@ -41,8 +58,11 @@ const drawStale = coalesce(async () => {
       await new Promise(requestAnimationFrame);
       stale.delete(slot);
       await draw(plotly, template, slot);
+      // A hidden chart has no size, and is not drawn until it gets one.
+      if (slot.clientWidth && !stale.has(slot)) behind.delete(slot);
+      announce(slot);
     } catch (error) {
-      slot.dispatchEvent(new CustomEvent("trouble", { bubbles: true, detail: reasonOf(error) }));
+      for (const due of new Set([slot, ...dueCharts()])) announce(due, reasonOf(error));
       return;
     }
   }
@@ -100,7 +120,12 @@ function loadPlotly() {
     const settle = () => {
       clearTimeout(timer);
       const plotly = Reflect.get(window, "Plotly");
-      if (plotly) return resolve(plotly);
+      if (plotly) {
+        // It may have come after the wait was given up.
+        library = Promise.resolve(plotly);
+        drawStale();
+        return resolve(plotly);
+      }
       failures += 1;
       library = undefined;
       reject(new Error("the chart library, plotly-cartesian.min.js, could not be loaded"));

@@ -1,12 +1,21 @@
 // giscus, loaded only when the reader asks.
 import { one } from "./dom.js";
 
+const PATIENCE_MS = 15_000;
+
 const section = one(document, "[data-giscus]");
 const button = one(section, "button");
+const status = one(section, "[role=status]");
 const { host = "https://giscus.app", ...settings } = JSON.parse(section.dataset.giscus ?? "");
-const { origin } = new URL(host);
+const { origin, hostname } = new URL(host);
+let patience = 0;
 
 const theme = () => (document.body.dataset.mdColorScheme === "slate" ? "dark" : "light");
+
+function say(/** @type {string} */ words) {
+  clearTimeout(patience);
+  status.textContent = words;
+}
 
 function load() {
   const script = document.createElement("script");
@@ -20,13 +29,20 @@ function load() {
     theme: theme(),
   });
   script.src = `${host.replace(/\/$/, "")}/client.js`;
+  // Only a failure brings the button back: a slow script cannot be cancelled, and a second one
+  // would add a second thread.
   script.onerror = () => {
-    button.hidden = false;
-    one(section, "[role=status]").textContent = "The comments could not be loaded.";
+    say("The comments could not be loaded.");
+    status.before(button, " ");
     script.remove();
   };
-  button.hidden = true;
-  one(section, "[role=status]").textContent = "";
+  button.remove();
+  say("Loading the comments…");
+  patience = window.setTimeout(
+    say,
+    PATIENCE_MS,
+    `The comments service, ${hostname}, is not answering. They will appear here if it does.`,
+  );
   section.append(script);
 }
 
@@ -36,6 +52,9 @@ function sendTheme() {
 }
 
 button.addEventListener("click", load);
+section.addEventListener("load", ({ target }) => target instanceof HTMLIFrameElement && say(""), {
+  capture: true,
+});
 new MutationObserver(sendTheme).observe(document.body, {
   attributeFilter: ["data-md-color-scheme"],
 });

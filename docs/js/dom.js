@@ -51,6 +51,38 @@ export function writeControls(root, controls) {
 }
 
 /**
+ * Changes the controls as if the reader had.
+ * @param {HTMLElement} form
+ * @param {Record<string, string>} controls
+ */
+export function setControls(form, controls) {
+  writeControls(form, controls);
+  form.dispatchEvent(new Event("input"));
+}
+
+/**
+ * @param {Record<string, string>} some
+ * @param {Record<string, string>} others
+ */
+export const sameControls = (some, others) =>
+  Object.keys({ ...some, ...others }).every((name) => some[name] === others[name]);
+
+/** @type {WeakMap<Element, string>} */
+const written = new WeakMap();
+
+/**
+ * Writes `words` unless they are the last written. The element itself cannot say: the browser may
+ * have translated it.
+ * @param {Element} element
+ * @param {string} words
+ */
+export function setText(element, words) {
+  if (written.get(element) === words) return;
+  written.set(element, words);
+  element.textContent = words;
+}
+
+/**
  * Wraps `task` so that calls made while it runs become one more run, never a backlog.
  * @param {() => Promise<void>} task
  */

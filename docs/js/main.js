@@ -1,8 +1,9 @@
 // The entry for any page with widgets.
 
 import { startsUnasked } from "./bootstrap.js";
-import { all, one, prefersStillness, writeControls } from "./dom.js";
+import { all, one, prefersStillness, setControls } from "./dom.js";
 import { python } from "./python.js";
+import { holdControls } from "./travel.js";
 import { mount } from "./widget.js";
 
 const wayBack = Object.assign(document.createElement("button"), {
@@ -20,8 +21,7 @@ const leftBehind = new IntersectionObserver((entries) => {
 function operate(/** @type {HTMLAnchorElement} */ link) {
   const widget = one(document, link.hash);
   widget.dispatchEvent(new Event("pause"));
-  writeControls(widget, JSON.parse(link.dataset.set ?? ""));
-  one(widget, "form").dispatchEvent(new Event("input"));
+  setControls(one(widget, "form"), JSON.parse(link.dataset.set ?? ""));
   const { top, height } = widget.getBoundingClientRect();
   const block = top < 0 || height > innerHeight - 80 ? "start" : "nearest";
   widget.scrollIntoView({ block, behavior: prefersStillness() ? "auto" : "smooth" });
@@ -41,14 +41,16 @@ function offerWayBack(/** @type {HTMLAnchorElement} */ link) {
   link.after(wayBack);
 }
 
-for (const link of all(document, "a[data-set]")) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    operate(/** @type {HTMLAnchorElement} */ (link));
-  });
-}
+// On the document, because translating a sentence can replace its links with copies.
+document.addEventListener("click", (event) => {
+  const link = /** @type {Element} */ (event.target).closest("a[data-set]");
+  if (!link) return;
+  event.preventDefault();
+  operate(/** @type {HTMLAnchorElement} */ (link));
+});
 
 const roots = all(document, "[data-widget]");
+for (const root of roots) holdControls(root);
 const lab = roots.some((root) => root.dataset.widget === "lab") && (await import("./lab/lab.js"));
 // Recordings are asked for first: they are small, and Python's download would crowd them out.
 for (const root of roots) (lab && root.dataset.widget === "lab" ? lab.mount : mount)(root);

@@ -1,5 +1,5 @@
 // Other ways to move a widget's slider: pointing at its curves, and playing it.
-import { all, one } from "./dom.js";
+import { all, one, setText } from "./dom.js";
 
 const FRAME_MS = 380;
 
@@ -18,7 +18,7 @@ function move(slider, value) {
 
 /**
  * `data-places` lists where each of the slider's stops lies across the plot; by default they are
- * evenly spaced. With `data-scrub="point"`, a mouse need not be held down.
+ * evenly spaced. With `data-scrub="point"`, a mouse need not be held down, except during Play.
  * @param {HTMLElement} root
  */
 export function addScrubbing(root) {
@@ -39,7 +39,8 @@ export function addScrubbing(root) {
     plot.addEventListener("pointermove", (event) => {
       const sideways =
         event.pointerType !== "touch" || Math.abs(event.movementX) > Math.abs(event.movementY);
-      if (sideways && (event.buttons || plot.dataset.scrub === "point")) follow(event);
+      const pointing = plot.dataset.scrub === "point" && !("playing" in root.dataset);
+      if (sideways && (event.buttons || pointing)) follow(event);
     });
   }
 }
@@ -55,14 +56,16 @@ export function addPlayer(/** @type {HTMLElement} */ root) {
   function pause() {
     clearInterval(timer);
     timer = 0;
-    button.textContent = "Play";
+    delete root.dataset.playing;
+    setText(button, "Play");
     caption.setAttribute("aria-live", "polite");
   }
 
   function play() {
     pause();
     if (atEnd()) move(slider, 0);
-    button.textContent = "Pause";
+    root.dataset.playing = "";
+    setText(button, "Pause");
     caption.setAttribute("aria-live", "off");
     timer = window.setInterval(() => {
       move(slider, slider.valueAsNumber + 1);

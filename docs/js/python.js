@@ -3,20 +3,30 @@
 import { loadPyScript } from "./bootstrap.js";
 import { reasonOf, siteUrl } from "./downloads.js";
 
-/** A worker that has been silent for this long is taken for dead. */
-const PATIENCE_MS = 30_000;
+/** A worker silent for this long is called slow. It may be dead, but only the reader ends it. */
+const PATIENCE_MS = 15_000;
 
 /** The reader's input was at fault, and nothing has changed. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {string} [control] The name of the one at fault, if Python gave it.
+   */
+  constructor(message, control) {
+    super(message);
+    this.control = control;
+  }
+}
 
 /** @typedef {Worker & {sync: {answer(request: string): Promise<string>}}} PyWorker */
 
-/** Announces each change of `state` or `progress` with a "change" event. */
+/** Announces a change of `state` or `progress` with a "change" event, and of `slow` with "pace". */
 class Python extends EventTarget {
   /** @type {"idle" | "loading" | "live" | "failed"} */
   state = "idle";
   progress = 0;
   reason = "";
+  slow = false;
   /** @type {PyWorker | undefined} */
   #worker;
   /** @type {Set<(error: Error) => void>} */
@@ -39,6 +49,12 @@ class Python extends EventTarget {
     }
   }
 
+  /** Goes by way of "failed", so that whatever recovers from a crash recovers from this too. */
+  restart() {
+    this.#fail("it was restarted");
+    return this.start();
+  }
+
   /**
    * @param {string} name
    * @param {unknown} details
@@ -49,7 +65,7 @@ class Python extends EventTarget {
     const reply = await this.#watch(worker.sync.answer(JSON.stringify([name, details])))
       .then(JSON.parse)
       .catch((error) => ({ fault: reasonOf(error) }));
-    if (reply.refusal) throw new Refusal(reply.refusal);
+    if (reply.refusal) throw new Refusal(reply.refusal, reply.control);
     if (reply.fault === undefined) return reply.result;
     if (worker === this.#worker) this.#fail(reply.fault);
     throw new Error(reply.fault);
@@ -58,6 +74,8 @@ class Python extends EventTarget {
   /** @param {number} attempt */
   async #launch(attempt) {
     if (typeof WebAssembly !== "object") throw new Error("this browser has WebAssembly turned off");
+    // Sandboxing takes away the origin that the worker's scripts must share with the page.
+    if (window.origin === "null") throw new Error("this frame's sandbox lacks allow-same-origin");
     const { PyWorker, hooks } = await loadPyScript();
     if (attempt !== this.#attempt || this.state !== "loading") return;
     hooks.main.onWorker.clear();
@@ -71,8 +89,12 @@ class Python extends EventTarget {
 
   /** @param {PyWorker} worker */
   #adopt(worker) {
+    // An attempt that a restart overtook can still deliver its worker.
+    this.#worker?.terminate();
     this.#worker = worker;
-    worker.addEventListener("error", (event) => this.#fail(event.message ?? "the worker crashed"));
+    worker.addEventListener("error", (event) => {
+      if (worker === this.#worker) this.#fail(event.message ?? "the worker crashed");
+    });
     worker.addEventListener("message", ({ data }) => {
       const news = data?.stability;
       if (!news || worker !== this.#worker) return;
@@ -92,21 +114,25 @@ class Python extends EventTarget {
   #watch(pending) {
     return new Promise((resolve, reject) => {
       this.#waiting.add(reject);
-      this.#resetWatchdog();
+      // One more question is no sign of life.
+      if (this.#waiting.size === 1) this.#resetWatchdog();
       pending.then(resolve, reject).finally(() => {
-        this.#waiting.delete(reject);
-        this.#resetWatchdog();
+        if (this.#waiting.delete(reject)) this.#resetWatchdog();
       });
     });
   }
 
   #resetWatchdog() {
     clearTimeout(this.#watchdog);
+    this.#setSlow(false);
     if (!this.#waiting.size) return;
-    this.#watchdog = window.setTimeout(
-      () => this.#fail("there was no answer for 30 seconds"),
-      PATIENCE_MS,
-    );
+    this.#watchdog = window.setTimeout(() => this.#setSlow(true), PATIENCE_MS);
+  }
+
+  #setSlow(/** @type {boolean} */ slow) {
+    if (slow === this.slow) return;
+    this.slow = slow;
+    this.dispatchEvent(new Event("pace"));
   }
 
   /** @param {string} reason */

@@ -3,6 +3,7 @@ import { fetchJson } from "./downloads.js";
 
 /**
  * @typedef {object} Index
+ * @property {Record<string, string>} defaults
  * @property {Record<string, string[]>} choices
  * @property {string | null} slider
  * @property {number[]} stops
@@ -24,4 +25,14 @@ export async function recordedFrame(widget, { choices, slider, stops }, controls
   if (!slider) return shared;
   const distances = stops.map((stop) => Math.abs(stop - Number(controls[slider])));
   return { ...shared, ...frames[distances.indexOf(Math.min(...distances))] };
+}
+
+/**
+ * The values that `recordedFrame` answers: a control that no recording covers has its default.
+ * @param {Index} index
+ * @param {Record<string, string>} controls
+ */
+export function recordedControls({ defaults, choices, slider }, controls) {
+  const covered = Object.entries(controls).filter(([name]) => name in choices || name === slider);
+  return { ...defaults, ...Object.fromEntries(covered) };
 }

@@ -13,11 +13,19 @@ const deckTakes = (/** @type {KeyboardEvent} */ { key }) =>
 
 const release = () => /** @type {HTMLElement | null} */ (document.activeElement)?.blur();
 
-// A presenter's clicker sends the Page keys, and must work whatever was touched last.
+/** A clicker sends the Page keys, and "b" or "." to blank the screen; only text fields need those. */
+function isForDeck(/** @type {KeyboardEvent} */ { key, ctrlKey, metaKey, altKey }) {
+  if (["PageUp", "PageDown", "Escape"].includes(key)) return true;
+  const typing = document.activeElement?.matches("input[type=text]");
+  // Digits choose from a list.
+  return /^[^\s\d]$/.test(key) && !(typing || ctrlKey || metaKey || altKey);
+}
+
+// reveal.js ignores every key while an input has the focus.
 addEventListener(
   "keydown",
   (event) => {
-    if (deckTakes(event) || !["PageUp", "PageDown", "Escape"].includes(event.key)) return;
+    if (deckTakes(event) || !isForDeck(event)) return;
     if (event.key === "Escape") event.stopPropagation();
     event.preventDefault();
     release();

@@ -1,21 +1,23 @@
-// The line under a widget that says whether its frames are recorded or live, and why.
-import { all, one } from "./dom.js";
+// The line under a widget that says whether its frames are recorded or live, and why; and the
+// marks on a figure that does not show what its controls say.
+import { chartsBehind } from "./charts.js";
+import { all, one, setText } from "./dom.js";
 import { python } from "./python.js";
 
-/** A shorter wait, as in a slider's drag, goes unmentioned. `controls.css` dims after as long. */
+/** A shorter wait, as in a slider's drag, is neither dimmed nor mentioned. */
 const BRIEF_MS = 300;
 
 export class Status {
   /** Whether the frame on show came from Python. */
   live = false;
-  /** Whether the figure has yet to show what its controls say. */
+  /** Whether the frame on show answers other values than the controls hold. */
   waiting = false;
-  /** What could not be loaded, Python apart. */
+  /** What could not be loaded, Python and the charts apart. */
   trouble = "";
   /** What the reader still has when Python has failed. */
   comfort = "Showing recordings.";
+  #chartTrouble = "";
   #waitTimer = 0;
-  #waitedLong = false;
 
   /**
    * @param {HTMLElement} root
@@ -29,56 +31,86 @@ export class Status {
     this.bar = one(root, ".status progress");
     this.button = one(root, ".status button");
     this.button.addEventListener("click", () => {
+      const action = this.#action();
+      this.#chartTrouble = "";
       this.report({ trouble: "" });
-      if (this.usesPython) python.start();
+      if (action === "Restart Python") python.restart();
+      // Retrying a recording must not cost a reader who is saving data the download of Python.
+      else if (action === "Start Python" || this.#python() === "failed") python.start();
       retry();
     });
-    root.addEventListener("trouble", (event) =>
-      this.report({ trouble: /** @type {CustomEvent} */ (event).detail }),
-    );
-    python.addEventListener("change", () => this.report({}));
+    root.addEventListener("charted", (event) => {
+      this.#chartTrouble = /** @type {CustomEvent} */ (event).detail.trouble;
+      this.report({});
+    });
+    for (const news of ["change", "pace"]) python.addEventListener(news, () => this.report({}));
+    // `widget.html` has marked any change of the controls until now.
+    one(root, "form").oninput = null;
     this.report({});
   }
 
   /** @param {{live?: boolean, waiting?: boolean, trouble?: string}} news */
   report(news) {
     Object.assign(this, news);
-    this.#markWaiting(this.waiting);
-    const state = this.usesPython ? python.state : "unused";
+    const state = this.#python();
     this.live &&= state === "live";
-    const failed = state === "failed" || this.trouble !== "";
+    const failed = this.#failed();
     this.root.dataset.state = failed ? "failed" : this.live ? "live" : "recorded";
-    const words = this.#describe(state);
-    if (this.words.textContent !== words) this.words.textContent = words;
+    this.#markWaiting(this.waiting || chartsBehind(this.root));
+    setText(this.words, this.#describe().filter(Boolean).join(" "));
     this.bar.hidden = failed || this.live || state === "idle" || state === "unused";
     this.bar.value = python.progress;
-    this.button.hidden = !failed && state !== "idle";
-    this.button.textContent = failed ? "Retry" : "Start Python";
+    this.button.hidden = !this.#action();
+    setText(this.button, this.#action());
     for (const input of all(this.root, "[data-live-only]")) {
       input.toggleAttribute("disabled", !this.live);
     }
   }
 
-  #markWaiting(/** @type {boolean} */ waiting) {
-    if (waiting === this.root.hasAttribute("aria-busy")) return;
-    clearTimeout(this.#waitTimer);
-    this.#waitedLong = false;
-    if (!waiting) return this.root.removeAttribute("aria-busy");
-    this.root.setAttribute("aria-busy", "true");
-    this.#waitTimer = window.setTimeout(() => {
-      this.#waitedLong = true;
-      this.report({});
-    }, BRIEF_MS);
+  #python() {
+    return this.usesPython ? python.state : "unused";
   }
 
-  #describe(/** @type {string} */ state) {
-    if (this.trouble) return `This figure may be out of date: ${this.trouble}.`;
-    if (state === "failed") return `Python could not run: ${python.reason}. ${this.comfort}`;
-    const source = this.live ? `Live: ${this.root.dataset.liveWords}` : "Recorded.";
-    const figure = this.#waitedLong
-      ? "Waiting: the figure does not show your settings yet."
-      : source;
-    if (this.live || state === "idle" || state === "unused") return figure;
-    return `${figure} ${python.progress < 1 ? "Downloading" : "Starting"} Python…`;
+  #failed() {
+    return this.#python() === "failed" || Boolean(this.trouble || this.#chartTrouble);
+  }
+
+  #action() {
+    if (this.#failed()) return "Retry";
+    if (this.usesPython && python.slow) return "Restart Python";
+    return this.#python() === "idle" ? "Start Python" : "";
+  }
+
+  /** `aria-busy` is exact; `data-overdue`, which dims the figure, follows it after a moment. */
+  #markWaiting(/** @type {boolean} */ waiting) {
+    const { root } = this;
+    if (waiting === root.hasAttribute("aria-busy")) return;
+    clearTimeout(this.#waitTimer);
+    if (waiting) {
+      root.setAttribute("aria-busy", "true");
+      this.#waitTimer = window.setTimeout(() => {
+        root.dataset.overdue = "";
+        this.report({});
+      }, BRIEF_MS);
+    } else {
+      root.removeAttribute("aria-busy");
+      delete root.dataset.overdue;
+    }
+  }
+
+  /** Sentences, some of them empty. */
+  #describe() {
+    const state = this.#python();
+    const trouble = this.trouble || this.#chartTrouble;
+    const waiting =
+      "overdue" in this.root.dataset ? "Waiting: the figure does not show your settings yet." : "";
+    if (trouble) return [`This figure may be out of date: ${trouble}.`, waiting];
+    if (state === "failed")
+      return [`Python could not run: ${python.reason}.`, this.comfort, waiting];
+    const source = waiting || (this.live ? `Live: ${this.root.dataset.liveWords}` : "Recorded.");
+    if (state === "idle" || state === "unused") return [source];
+    const stage = python.progress < 1 ? "Downloading Python…" : "Starting Python…";
+    const slow = python.slow ? "Python is slow here. You can go on waiting, or restart it." : "";
+    return this.live ? [slow ? waiting : source, slow] : [source, stage, slow];
   }
 }

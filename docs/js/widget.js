@@ -1,11 +1,17 @@
 // The bridge: forwards a widget's control values, and paints the frame that comes back.
-import { coalesce, one, readControls } from "./dom.js";
+//
+// Its one rule: the figure shows what its controls say, or is marked as waiting. So each frame
+// comes with the values that it answers, and `compare` holds those against the controls.
+import { hurryCharts } from "./charts.js";
+import { coalesce, one, readControls, sameControls } from "./dom.js";
 import { reasonOf, siteUrl } from "./downloads.js";
+import { Fields } from "./fields.js";
 import { paint } from "./paint.js";
 import { addPlayer, addScrubbing } from "./player.js";
 import { python, Refusal } from "./python.js";
-import { recordedFrame } from "./recorded.js";
+import { recordedControls, recordedFrame } from "./recorded.js";
 import { Status } from "./status.js";
+import { rememberControls } from "./travel.js";
 
 /**
  * Resolves when the widget can respond from recordings.
@@ -13,39 +19,61 @@ import { Status } from "./status.js";
  */
 export async function mount(root) {
   const name = root.dataset.widget ?? "";
+  /** @type {import("./recorded.js").Index} */
   const index = JSON.parse(root.dataset.recorded ?? "");
   const form = one(root, "form");
-  const refusal = root.querySelector(".refusal");
+  const fields = new Fields(root, index.defaults);
+  /** The control values that the frame on show answers. The build drew the first. */
+  let shown = index.defaults;
 
-  const showRecorded = coalesce(async () => {
+  const compare = () => status.report({ waiting: !sameControls(shown, readControls(form)) });
+
+  /**
+   * @param {import("./paint.js").Frame} frame
+   * @param {Record<string, string>} controls
+   * @param {Record<string, string>} refusals
+   */
+  function show(frame, controls, refusals = {}) {
+    paint(root, frame);
+    if (!sameControls(shown, controls)) hurryCharts(root);
+    shown = controls;
+    fields.mark(refusals);
+    // Each frame ends a wait, so that a long drag is not dimmed for being one frame behind.
+    status.report({ trouble: "", waiting: false });
+    compare();
+  }
+
+  async function showRecorded() {
+    const controls = readControls(form);
+    const wanted = () => !status.live && sameControls(controls, readControls(form));
     try {
-      const frame = await recordedFrame(name, index, readControls(form));
-      if (!status.live) paint(root, frame);
+      const frame = await recordedFrame(name, index, controls);
+      if (wanted()) show(frame, recordedControls(index, controls));
     } catch (error) {
-      if (!status.live) status.report({ trouble: reasonOf(error) });
+      if (wanted()) status.report({ trouble: reasonOf(error) });
     }
-  });
+  }
 
   const showLive = coalesce(async () => {
+    const controls = readControls(form);
     try {
-      const frame = await python.ask(name, readControls(form));
-      status.report(status.live ? {} : { live: true, trouble: "" });
-      paint(root, frame);
-      refusal?.replaceChildren();
+      const { frame, refusals } = await fields.ask(controls, (usable) => python.ask(name, usable));
+      status.report({ live: true });
+      show(frame, controls, refusals);
     } catch (error) {
       // Any other error has stopped Python, which the status line reports.
-      if (!(error instanceof Refusal)) return;
-      status.report({ live: true });
-      refusal?.replaceChildren(error.message);
+      if (error instanceof Refusal) status.report({ trouble: error.message.replace(/\.$/, "") });
     }
   });
 
-  // Recordings keep answering while Python fetches what it needs for its first frame.
-  const update = () =>
-    Promise.all([
+  function update() {
+    compare();
+    // Recordings keep answering while Python fetches what it needs for its first frame.
+    return Promise.all([
       status.usesPython && python.state === "live" && showLive(),
       status.live || showRecorded(),
     ]);
+  }
   const status = new Status(root, update);
 
   form.addEventListener("input", update);
@@ -55,7 +83,9 @@ export async function mount(root) {
     if (address) window.open(siteUrl(address), window.parent === window ? "_self" : "_blank");
   });
   python.addEventListener("change", () => python.state !== "loading" && update());
+  addEventListener("pageshow", (event) => event.persisted && update());
   if (index.slider) addScrubbing(root);
   if (root.querySelector("[data-action=play]")) addPlayer(root);
+  rememberControls(root);
   await update();
 }

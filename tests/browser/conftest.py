@@ -35,7 +35,7 @@ def visit(browser, address, faults):
         if not request.url.startswith((address, "blob:", "data:")):
             problems.append(f"request to {request.url}")
 
-    def open_page(path="", before=None, **options):
+    def open_page(path="", before=None, wait_until="load", **options):
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         stack.callback(context.close)
         context.on("request", note_request)
@@ -46,7 +46,7 @@ def visit(browser, address, faults):
         page = context.new_page()
         if before:
             before(page)
-        page.goto(address + path)
+        page.goto(address + path, wait_until=wait_until)
         return page
 
     with ExitStack() as stack:

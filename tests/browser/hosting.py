@@ -38,14 +38,14 @@ def serve(site, faults=None, asked=None):
                 asked.append(address)
             path = Path(self.translate_path(address.removeprefix(SUB_PATH[:-1])))
             path = path / "index.html" if path.is_dir() else path
+            while faults.get(path.name) == "stalled":
+                time.sleep(0.05)
             fault = faults.get(path.name)
             if not address.startswith(SUB_PATH) or not path.is_file() or fault == "missing":
                 lost = Path(site, "404.html")
                 return self.send(404, lost) if lost.exists() else self.send_error(404)
             if fault == "busy":
                 return self.send_error(503)
-            while faults.get(path.name) == "stalled":
-                time.sleep(0.05)
             return self.send(200, path, truncated=fault == "truncated")
 
         do_HEAD = do_GET

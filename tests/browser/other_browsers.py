@@ -10,6 +10,17 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from stability.experiments.presets import recording
 
+# A widget's inline `oninput` goes when its script has taken over.
+NONE_WAITING = """return [...document.querySelectorAll("[data-widget]")].every(root =>
+    !root.querySelector("form").oninput && !root.hasAttribute("aria-busy")
+    && root.dataset.state == ("usesPython" in root.dataset ? "live" : "recorded"))"""
+# WebKit resets a cached page's forms in a task of their own, so let that run first.
+CONTROLS_AND_CAPTIONS = """requestAnimationFrame(() => setTimeout(() => arguments[0](
+    [...document.querySelectorAll("[data-widget]")].map(root => [
+        [...root.querySelectorAll("input, select")].map(input => [input.value, input.checked]),
+        root.querySelector(".caption").textContent,
+    ]))))"""
+
 
 def on_path(*names):
     return next(filter(None, map(shutil.which, names)), None) or pytest.fail(f"Install {names[0]}.")
@@ -46,6 +57,11 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
             lambda _: driver.execute_script(script, selector, words), selector
         )
 
+    def settled():
+        """Each widget's controls and caption, once none is waiting."""
+        WebDriverWait(driver, 120).until(lambda _: driver.execute_script(NONE_WAITING))
+        return driver.execute_async_script(CONTROLS_AND_CAPTIONS)
+
     driver.get(address)
     wait_for("#collapse[data-state=live]")
     find("[name=text]").send_keys(Keys.END + " cat")
@@ -62,6 +78,15 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     find("[value=close]").click()
     wait_for("#spike .js-plotly-plot", "diverges at")
 
+    figures = settled()
+    driver.get(address + "evidence/")
+    find("#rates [value=max_score]").click()
+    evidence = settled()
+    driver.back()
+    assert settled() == figures
+    driver.forward()
+    assert settled() == evidence
+
     driver.get(address + "lab/#preset=bad-batch")
     wait_for("#lab[data-state=live] [data-action=run]", "Replay")
     # The very step that Chromium and Node reach: WebAssembly rounds alike everywhere.
@@ -73,6 +98,11 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     find("[data-action=run]").click()
     wait_for("#lab .caption", "It survived")
     loss = find("output[name=val_loss]").get_attribute("data-value")
+    lab = settled()
+    driver.get(address + "results/")
+    driver.back()
+    wait_for(f"[data-state=live] output[name=val_loss][data-value='{loss}']")
+    assert settled() == lab
     driver.refresh()
     wait_for(f"[data-state=live] output[name=val_loss][data-value='{loss}']")
     wait_for("[data-slot=val_loss_chart].js-plotly-plot", "A diverged")

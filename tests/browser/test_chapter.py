@@ -69,6 +69,7 @@ def test_player(visit, before, state):
     assert_grids(root, "baseline-low", PLAYER_STEPS[5], 2, 2, "said the")
 
     root.get_by_role("button", name="Play").click()
+    root.locator(".plot").first.hover(position={"x": 50, "y": 40})
     page.wait_for_function("document.querySelector('[name=checkpoint]').value > 7")
     root.get_by_role("button", name="Pause").click()
     paused = control(root, "checkpoint").input_value()
@@ -93,10 +94,10 @@ def test_the_readers_own_input(visit):
 
     root = widget(page, "softmax", "live")
     control(root, "score2").fill("99")
-    expect(root.get_by_role("alert")).to_contain_text("Score 2 must be")
+    expect(root.get_by_role("alert").filter(has_text="Score")).to_contain_text("Score 2 must be")
     control(root, "score2").fill("2.5")
     assert_softmax(root, score2="2.5")
-    expect(root.get_by_role("alert", include_hidden=True)).to_be_empty()
+    expect(root.get_by_role("alert", include_hidden=True)).to_have_text([""] * 8)
     assert len(page.workers) == 2  # Ours, and Material's for search.
 
 

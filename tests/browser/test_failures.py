@@ -9,11 +9,16 @@ from playwright.sync_api import expect
 from stability.training import saved
 from tests.browser.hosting import browser_on_path, published
 from tests.browser.test_lab import lab_at
-from tests.browser.using import choose, control, drawn, press, readout, save_data, widget
-
-
-def python_worker(page):
-    return next(worker for worker in page.workers if worker.url.startswith("blob:"))
+from tests.browser.using import (
+    choose,
+    control,
+    drawn,
+    press,
+    python_worker,
+    readout,
+    save_data,
+    widget,
+)
 
 
 def test_each_file_that_python_needs_is_named_when_it_fails(visit, faults, site):
@@ -66,33 +71,19 @@ def test_a_data_file_is_named_and_a_retry_works(visit, faults, name, file, fault
         expect(drawn(root, "loss")).to_contain_text("diverges at")
 
 
-def test_a_stalled_download_gives_up_and_a_retry_works(visit, faults):
-    faults["numpy.zip"] = "stalled"
-    page = visit("embed/softmax/", before=lambda page: page.clock.install())
-    root = widget(page, "softmax")
-    page.wait_for_function("document.querySelector('progress').value > 0.8")
-    expect(root.locator(".status")).to_contain_text("Downloading Python")
-    while root.get_attribute("data-state") != "failed":
-        page.clock.fast_forward(31_000)
-    expect(root.locator(".status")).to_contain_text("no answer for 30 seconds")
-    faults.clear()
-    press(root, "Retry")
-    expect(root).to_have_attribute("data-state", "live")
-
-
 def test_a_worker_that_dies_mid_run_loses_nothing(visit):
     page = visit(lab_at(50_000, 5), before=lambda page: page.clock.install())
     lab = widget(page, "lab", "live")
     press(lab, "Feed a bad batch of")
     page.wait_for_function("document.querySelector('[name=clock]').value > 100")
-    python_worker(page).evaluate("setTimeout(close)")
-    while lab.get_attribute("data-state") != "failed":
-        page.wait_for_timeout(400)
-        page.clock.fast_forward(31_000)
-    expect(lab.locator(".status")).to_contain_text("Your experiment is safe")
+    worker = python_worker(page)
+    with worker.expect_event("close"):
+        worker.evaluate("setTimeout(close)")
+    while "Python is slow" not in lab.locator(".status").inner_text():
+        page.clock.fast_forward(16_000)
     reached = readout(lab, "step").inner_text()
+    press(lab, "Restart Python")
     assert saved.from_link(page.url.partition("#")[2]).branches["A"].plan.bad_steps == [5]
-    press(lab, "Retry")
     expect(lab).to_have_attribute("data-state", "live")
     expect(lab.locator(".caption")).to_contain_text("Step")
     expect(readout(lab, "step")).to_have_text(reached)

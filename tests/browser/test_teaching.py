@@ -46,6 +46,14 @@ def test_arrow_keys_move_a_focused_slider_and_not_the_deck(visit):
     control(root, "scale").press("ArrowRight")
     expect(readout(root, "times")).to_have_text("× 1.05")
     expect(root).to_be_visible()
+    for blank in "b.":
+        control(root, "scale").focus()
+        page.keyboard.press(blank)
+        expect(page.locator(".reveal.paused")).to_have_count(1)
+        page.keyboard.press(blank)
+        expect(page.locator(".reveal.paused")).to_have_count(0)
+    control(root, "score1").press_sequentially("0.")
+    expect(page.locator(".reveal.paused")).to_have_count(0)
     page.keyboard.press("PageDown")
     expect(page).to_have_url(re.compile("a-real-head-collapses$"))
     assert readout(root, "times").text_content() == "× 1.05"
@@ -95,7 +103,8 @@ STAND_IN = {
 def test_comments_load_when_asked_and_follow_the_scheme(browser, tmp_path):
     for name, content in STAND_IN.items():
         (tmp_path / name).write_text(content)
-    with serve(tmp_path) as giscus:
+    faults = {"client.js": "missing"}
+    with serve(tmp_path, faults) as giscus:
         comments = {"repo": "a/b", "repo_id": "R1", "category": "Q&A", "category_id": "C1"}
         settings = f"extra: {json.dumps({'comments': comments | {'host': giscus}})}"
         config = (PROJECT / "mkdocs.yml").read_text(encoding="utf-8") + settings
@@ -106,11 +115,23 @@ def test_comments_load_when_asked_and_follow_the_scheme(browser, tmp_path):
             context.on("request", lambda r: r.url.startswith(address) or asked.append(r.url))
             page = context.new_page()
             save_data(page)
+            page.clock.install()
             page.goto(address, wait_until="networkidle")
             assert asked == []
-            page.get_by_role("button", name="Show comments").click()
+            button = page.get_by_role("button", name="Show comments")
+            status = page.locator(".comments [role=status]")
+            button.click()
+            expect(status).to_contain_text("could not be loaded")
+            faults["client.js"] = "stalled"
+            button.click()
+            page.clock.fast_forward(16_000)
+            expect(status).to_contain_text("is not answering")
+            expect(button).to_be_hidden()
+            faults.clear()
             thread = page.frame_locator(".giscus iframe").locator("body")
             expect(thread).to_contain_text(re.compile("repoId=R1&category=Q%26A.*theme=light"))
+            expect(status).to_be_empty()
+            expect(button).to_be_hidden()
             page.get_by_title("Switch to dark mode").click()
             expect(thread).to_have_text("dark")
             assert all(url.startswith(giscus) for url in asked)

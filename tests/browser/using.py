@@ -50,3 +50,29 @@ def drawn(root, slot):
 
 def press(root, words):
     root.get_by_role("button", name=words, exact=True).click()
+
+
+def python_worker(page):
+    return next(worker for worker in page.workers if worker.url.startswith("blob:"))
+
+
+def translate(page):
+    """As Chrome does it, now and after every change: «text» in <font>s, and links as copies."""
+    page.evaluate("""() => {
+        for (const a of document.querySelectorAll("p > a")) a.replaceWith(a.cloneNode(true));
+        const spared = "font, script, style, svg, textarea, [translate=no]";
+        function translate() {
+            const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+            const texts = [];
+            while (walker.nextNode()) texts.push(walker.currentNode);
+            for (const text of texts) {
+                if (!text.data.trim() || text.parentElement.closest(spared)) continue;
+                const [outer, inner] = [0, 1].map(() => document.createElement("font"));
+                inner.textContent = `«${text.data}»`;
+                outer.append(inner);
+                text.replaceWith(outer);
+            }
+        }
+        new MutationObserver(translate).observe(document.body, { childList: true, subtree: true });
+        translate();
+    }""")

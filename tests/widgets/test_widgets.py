@@ -13,7 +13,7 @@ from stability.site.plotly_layout import template
 from stability.widgets import collapse, softmax
 from stability.widgets.chart import linear_axis, log_axis
 from stability.widgets.markup import tag
-from stability.widgets.widget import find, serialise
+from stability.widgets.widget import ControlError, find, serialise
 from stability.wording import figure, precise, tick
 
 scores = st.lists(st.floats(-10, 10), min_size=8, max_size=8).map(np.array)
@@ -51,10 +51,23 @@ def test_with_qk_norm_the_scale_stops_mattering(values, scale):
     assert_allclose(*(row.weights for row in rows), atol=1e-3)
 
 
-@pytest.mark.parametrize("typed", ["", "abc", "nan", "1e9"])
-def test_a_bad_score_is_named(typed):
-    with pytest.raises(InputError, match="Score 3 must be a number from -10 to 10"):
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("", "Score 3: The field is empty"),
+        ("abc", "Score 3: “abc” is not a number"),
+        ("nan", "Score 3: “nan” is not a number"),
+        ("1e9", "Score 3 must be a number from -10 to 10"),
+    ],
+)
+def test_a_bad_score_is_named(typed, cause):
+    with pytest.raises(ControlError, match=cause) as refusal:
         frame("softmax", score3=typed)
+    assert refusal.value.control == "score3"
+
+
+def test_a_score_may_have_a_decimal_comma():
+    assert frame("softmax", score3="-0,5") == frame("softmax", score3="-0.5")
 
 
 def test_attention_rows_sum_to_one_at_every_checkpoint():

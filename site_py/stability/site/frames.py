@@ -10,6 +10,7 @@ def index(widget: Widget) -> dict[str, object]:
     """What `recorded.js` needs in order to find the frame for some control values."""
     stops = widget.recorded[widget.slider] if widget.slider else []
     return {
+        "defaults": dict(widget.defaults),
         "choices": _choices(widget),
         "slider": widget.slider,
         "stops": list(map(float, stops)),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 from urllib.parse import quote
@@ -43,11 +44,19 @@ def widget(name: str) -> str:
     return f"<!-- widget: {name} -->"
 
 
-def show(name: str, words: str, play: bool = False, **controls: object) -> str:
-    """Words in the prose that set a widget's controls when they are clicked."""
-    if unknown := controls.keys() - find(name).defaults.keys():
+def show(
+    name: str, words: str, play: bool = False, keep: Sequence[str] = (), **controls: object
+) -> str:
+    """Words in the prose that set a widget's controls when they are clicked.
+
+    The sentence describes one frame, so every other control goes back to its default, unless
+    `keep` says that the sentence holds for any value of it.
+    """
+    defaults = find(name).defaults
+    if unknown := {*controls, *keep} - defaults.keys():
         raise InputError(f"The widget {name} has no control {', '.join(unknown)}.")
-    values = json.dumps({control: str(value) for control, value in controls.items()})
+    chosen = {**defaults, **controls}
+    values = json.dumps({key: str(value) for key, value in chosen.items() if key not in keep})
     return tag("a", words, href=f"#{name}", data_set=values, data_play="" if play else None)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from stability.errors import InputError
 from stability.experiments import recordings
 from stability.experiments.catalogue import VARIANTS
 from stability.experiments.variant import PLAYER_STEPS, SHOWN_SEED
@@ -19,7 +18,7 @@ from stability.widgets import svg
 from stability.widgets.chart import Axis, Chart, Series, extent, log_axis
 from stability.widgets.heads import SAMPLE_TEXT, head_grid
 from stability.widgets.markup import Html, join, swatch, tag
-from stability.widgets.widget import Controls, Frame, Readout, Widget
+from stability.widgets.widget import ControlError, Controls, Frame, Readout, Widget
 from stability.wording import figure
 
 BASELINE = "baseline-high"
@@ -70,16 +69,19 @@ def replay(name: str, step: int, text: str) -> list[Pattern]:
 
 
 def lead(scores: Array) -> float:
-    """By how much the best score of a row beats the second best: the median over rows."""
+    """By how much the best score of a row beats the second best, in the median row.
+
+    Of two middle rows it takes the lower: their mean could be far from any row's lead.
+    """
     ranked = np.sort(scores + causal_mask(len(scores)), axis=1)[1:]
-    return float(statistics.median(ranked[:, -1] - ranked[:, -2]))
+    return float(statistics.median_low(ranked[:, -1] - ranked[:, -2]))
 
 
 def _window(typed: str) -> tuple[str, str]:
     """What the model sees of the reader's text, and a remark if that is not all of it."""
     text, dropped = spell(typed)
     if len(text) < 2:
-        raise InputError("Type at least two characters from a–z, digits and punctuation.")
+        raise ControlError("text", "Type at least two characters from a–z, digits and punctuation.")
     remarks = []
     if dropped:
         remarks.append("Characters outside the model's alphabet are left out.")

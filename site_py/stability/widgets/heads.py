@@ -30,4 +30,6 @@ def head_grid(weights: Array, text: str, colour: str, label: str) -> Html:
     rows = [tag("tr", heading(q, "row"), *(cell(q, k) for k in places)) for q in places]
     header = tag("tr", tag("td"), *(heading(key, "col") for key in places))
     style = f"--colour:var(--{colour})"
-    return tag("table", header, *rows, class_="head-grid", style=style, aria_label=label)
+    return tag(
+        "table", header, *rows, class_="head-grid", style=style, aria_label=label, translate="no"
+    )

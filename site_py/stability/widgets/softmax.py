@@ -61,7 +61,7 @@ def gradient_size(row: Row) -> Array:
 
 def frame(controls: Controls) -> Frame:
     scores = tuple(
-        number(controls[f"score{i}"], f"Score {i}", -SCORE_LIMIT, SCORE_LIMIT)
+        number(controls, f"score{i}", f"Score {i}", -SCORE_LIMIT, SCORE_LIMIT)
         for i in range(1, len(SCORES) + 1)
     )
     scale, qk_norm = 10 ** float(controls["scale"]), bool(controls["qk_norm"])
@@ -80,8 +80,9 @@ def frame(controls: Controls) -> Frame:
         shown[name] = Readout(value, precise(value))
         shown[f"{name}_curves"] = drawing
         shown[f"{name}_cursor"] = svg.cursor(chart, scale, [value])
-    peak = float(np.max(curves["gradient"][0].series[0].y))
-    shown["caption"] = _caption(scale, qk_norm, row, measured["gradient"] / peak)
+    peak = max(measured["gradient"], float(np.max(curves["gradient"][0].series[0].y)))
+    story = _story(row, scores.count(max(scores)), measured["gradient"] / peak, qk_norm)
+    shown["caption"] = join(tag("b", f"Scale {figure(scale)}. "), story)
     return shown
 
 
@@ -102,39 +103,39 @@ def _curves(scores: tuple[float, ...], qk_norm: bool) -> dict[str, tuple[Chart, 
     return {name: (chart, svg.draw(chart)) for name, chart in charts.items()}
 
 
-def _caption(scale: float, qk_norm: bool, row: Row, share_of_peak: float) -> Html:
+def _story(row: Row, winners: int, share_of_peak: float, qk_norm: bool) -> str:
+    """`winners` is how many keys have the highest score."""
     top = float(row.weights.max())
+    gradient = f"The gradient is at {share_of_peak:.0%} of its peak."
     if qk_norm:
-        story = (
+        return (
             "QK-norm resets the lengths of the query and the keys before they meet, so the scale "
             f"no longer matters. The largest weight stays at {top:.0%}, and the gradient flows."
         )
-    elif (winners := int((row.weights > 0.999 * top).sum())) > 1 and winners * top > 0.9:
-        story = (
+    if winners > 1 and winners * top > 0.9:
+        return (
             f"{winners} keys tie exactly, so no scale can pick a winner. "
             "They share the attention, and whatever gradient is left."
         )
-    elif share_of_peak < 0.005 and top > 0.9:
-        story = (
+    if share_of_peak < 0.005 and top > 0.9:
+        return (
             f"One key takes {top:.0%} of the attention. Nudging any score changes almost nothing, "
             "so almost no gradient comes back: this row has stopped learning where to look."
         )
-    elif share_of_peak < 0.9 and top > 0.7:
-        story = (
-            f"One key is winning, with {top:.0%} of the attention. "
-            f"The gradient is down to {share_of_peak:.0%} of its peak."
-        )
-    elif top > 0.25:
-        story = (
-            f"The highest scores pull ahead, and the largest weight is {top:.0%}. While keys "
-            "still compete, the gradient is strong, but it goes mostly to the leaders."
-        )
-    else:
-        story = (
+    if top > 0.7:
+        return f"One key is winning, with {top:.0%} of the attention. {gradient}"
+    if top <= 0.25 and row.weights.min() >= 0.01:
+        return (
             f"Attention is spread out: the largest weight is {top:.0%}. "
             "Every score still matters, so the gradient is spread out too."
         )
-    return join(tag("b", f"Scale {figure(scale)}. "), story)
+    ahead = f"The highest scores pull ahead, and the largest weight is {top:.0%}."
+    if share_of_peak < 0.5:
+        return f"{ahead} {gradient}"
+    sizes = np.abs(row.gradients)
+    to_leaders = sizes[row.weights > row.weights.mean()].sum() / sizes.sum()
+    where = ", but it goes mostly to the leaders" if to_leaders > 0.55 else ""
+    return f"{ahead} While keys still compete, the gradient is strong{where}."
 
 
 WIDGET = Widget(

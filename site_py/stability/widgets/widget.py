@@ -9,12 +9,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stability.errors import InputError
+from stability.numerals import read_number
 from stability.widgets.chart import Chart
 from stability.widgets.markup import join
 from stability.widgets.plotly_figure import plotly_figure
 
 Controls = Mapping[str, str]
 """By name, as the page's inputs hold them. A checkbox is "on" or ""."""
+
+
+class ControlError(InputError):
+    """One control's value cannot be used. The page says so by it, and uses its last good one."""
+
+    def __init__(self, control: str, message: str) -> None:
+        super().__init__(message)
+        self.control = control
 
 
 class Readout(NamedTuple):
@@ -69,12 +78,12 @@ def to_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
-def number(text: str, label: str, low: float, high: float) -> float:
+def number(controls: Controls, name: str, label: str, low: float, high: float) -> float:
     """What a reader typed into a number field."""
     try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
+        value = read_number(controls[name])
+    except InputError as error:
+        raise ControlError(name, f"{label}: {error}") from error
     if not low <= value <= high:
-        raise InputError(f"{label} must be a number from {low:g} to {high:g}.")
+        raise ControlError(name, f"{label} must be a number from {low:g} to {high:g}.")
     return value

@@ -11,7 +11,7 @@ from js import fetchRecording, letRequestsIn
 
 from stability.errors import InputError
 from stability.paths import PROJECT
-from stability.widgets.widget import Controls, find, serialise, to_json
+from stability.widgets.widget import ControlError, Controls, find, serialise, to_json
 
 if TYPE_CHECKING:
     from stability.widgets.lab.commands import Lab
@@ -73,6 +73,8 @@ async def answer(request: str) -> str:
         if name == "ping":
             return to_json({"result": None})
         return to_json({"result": await (lab(*details) if name == "lab" else frame(name, details))})
+    except ControlError as error:
+        return to_json({"refusal": str(error), "control": error.control})
     except InputError as error:
         return to_json({"refusal": str(error)})
     except Exception as error:
