@@ -23,12 +23,15 @@ def guarded_step(
     # This gives the norm before clipping: the one to log and to judge.
     norm = nn.utils.clip_grad_norm_(model.parameters(), 1.0).item()
     limit = 4 * sum(recent) / 50 if len(recent) == 50 else math.inf
-    skip = not math.isfinite(norm) or norm > limit
+    # A batch with no targets has a norm of 0, but a loss of NaN.
+    finite = math.isfinite(norm) and math.isfinite(loss.item())
+    skip = not finite or norm > limit
     # To skip, do not step: on a zero gradient, momentum still moves.
     if not skip:
         optimizer.step()
-    # An outlier raises the limit a little, so skipping cannot lock up.
-    if math.isfinite(norm):
+    # Outliers count as the limit, which raises it until steps resume.
+    # Zeros do not count: a limit of 0 could never rise.
+    if finite and norm > 0:
         recent[:] = [*recent[-49:], min(norm, limit)]
     return {
         "loss": loss.item(),
