@@ -40,8 +40,8 @@ def frame(controls: Controls) -> Frame:
         "table": table(["β₂", "Peak rise, median", "Range"], rows, "The peak rise at each β₂"),
         "caption": join(
             tag("b", f"β₂ = {chosen:g}. "),
-            "Thin lines are seeds. ",
-            f"Within {WITHIN} steps the loss rises by {peak(chosen).range()}.",
+            "Thin lines are seeds; the thick one, their median. ",
+            f"At its peak within {WITHIN} steps, a seed's loss is up by {peak(chosen).range()}.",
         ),
     }
 

@@ -35,7 +35,8 @@ def frame(controls: Controls) -> Frame:
         "key": join(*(swatch(colour, VARIANTS[name].label) for name, colour in RUNS.items())),
         "caption": join(
             tag("b", f"{MEASURES[measure]} ends at {without} without z-loss, "),
-            f"and at {with_z_loss} with it. Thin lines are seeds; thick ones, their median.",
+            f"and at {with_z_loss} with it (mean ± deviation). ",
+            "Thin lines are seeds; thick ones, their median.",
         ),
     }
 

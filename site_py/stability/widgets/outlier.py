@@ -48,13 +48,22 @@ def steps_taken(size: float, beta2: float | None) -> Array:
     return np.array(taken)
 
 
+def lone_step(beta2: float) -> float:
+    """Adam's step for one gradient that dwarfs all before it. Ordinary noise can give more."""
+    return (1 - BETA1) / math.sqrt(1 - beta2)
+
+
+def ceiling(beta2: float) -> float:
+    """The step that no gradients can take Adam past, by the Cauchy-Schwarz inequality."""
+    return lone_step(beta2) / math.sqrt(1 - BETA1**2 / beta2)
+
+
 def frame(controls: Controls) -> Frame:
     size, beta2 = 10 ** float(controls["size"]), float(controls["beta2"])
     pushed, scaled = (np.abs(steps_taken(size, beta)) for beta in (None, beta2))
     pushed_peak, scaled_peak = (float(each[STEPS >= 0].max()) for each in (pushed, scaled))
-    ceiling = (1 - BETA1) / math.sqrt(1 - beta2)
     series = [
-        Series("", "run-adamw", STEPS[[0, -1]], [ceiling] * 2, "dashed"),
+        Series("", "run-adamw", STEPS[[0, -1]], [ceiling(beta2)] * 2, "dashed"),
         Series("Momentum", "run-unguarded", STEPS, np.maximum(pushed, STEP_AXIS.low)),
         Series("Adam", "run-adamw", STEPS, np.maximum(scaled, STEP_AXIS.low)),
     ]
@@ -64,9 +73,9 @@ def frame(controls: Controls) -> Frame:
         "chart": svg.draw(Chart(CLOCK, STEP_AXIS, series, [Rule(0, "outlier")])),
         "caption": join(
             tag("b", f"One gradient of {figure(size, 1)} times the usual. "),
-            f"Momentum's step reaches {figure(pushed_peak)} learning rates, "
-            f"and Adam's {figure(scaled_peak)}. The level line, at {figure(ceiling)}, is the step "
-            f"that Adam with β₂ = {beta2:g} takes for any huge gradient.",
+            f"From then on, momentum's largest step is {figure(pushed_peak)} learning rates, "
+            f"and Adam's {figure(scaled_peak)}. With β₂ = {beta2:g}, no gradients can take Adam "
+            f"past the level line, at {figure(ceiling(beta2))}.",
         ),
     }
 
