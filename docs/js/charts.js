@@ -2,8 +2,10 @@
 // screen are drawn, one per animation frame, so that scrolling stays smooth.
 import { coalesce } from "./dom.js";
 import { fetchJson, reasonOf, siteUrl } from "./downloads.js";
+import { withTooltips } from "./figures.js";
+import { Zoom } from "./zoom.js";
 
-/** @typedef {{data: object[], layout: {meta: string}}} Figure */
+/** @typedef {import("./figures.js").Figure} Figure */
 
 /** @type {Map<HTMLElement, Figure>} */
 const figures = new Map();
@@ -79,9 +81,10 @@ async function draw(plotly, template, slot) {
   if (!figure || !width) return;
   const first = !slot.classList.contains("js-plotly-plot");
   if (first) slot.replaceChildren();
-  const layout = { ...figure.layout, template, width, height };
+  const shown = withTooltips(zoomOf(slot)?.view(figure) ?? figure);
+  const layout = { ...shown.layout, template, width, height };
   const config = { displayModeBar: false, doubleClick: false, showTips: false };
-  await plotly.react(slot, { ...inColour(slot, { data: figure.data, layout }), config });
+  await plotly.react(slot, { ...inColour(slot, { data: shown.data, layout }), config });
   slot.setAttribute("role", "img");
   slot.setAttribute("aria-label", figure.layout.meta);
   // With a viewBox, the print style sheet can scale the chart to the paper.
@@ -89,6 +92,18 @@ async function draw(plotly, template, slot) {
     layer.setAttribute("viewBox", `0 0 ${width} ${height}`);
   }
   if (first) /** @type {any} */ (slot).on("plotly_click", announceClick(slot));
+}
+
+/** @type {WeakMap<Element, Zoom>} */
+const zooms = new WeakMap();
+
+/** The zoom that the charts of `slot`'s widget share, if it has the controls for one. */
+function zoomOf(/** @type {HTMLElement} */ slot) {
+  /** @type {HTMLElement | null} */
+  const root = slot.closest("[data-widget]");
+  if (!root?.querySelector(".zoom")) return undefined;
+  if (!zooms.has(root)) zooms.set(root, new Zoom(root, redraw));
+  return zooms.get(root);
 }
 
 /** @param {HTMLElement} slot */

@@ -110,7 +110,7 @@ def test_spike_runs(visit, before, state):
     page.get_by_role("link", name="In the close-up").click()
     ending = f"diverges at step {load('unguarded').seed(7).diverged_at:,}"
     expect(drawn(root, "loss")).to_contain_text(ending)
-    expect(drawn(root, "norm")).to_contain_text("1,010")
+    expect(drawn(root, "norm")).to_contain_text("1,080")
     losses, norms = (drawn(root, s).evaluate("c => c.data.map(t => t.y)") for s in ("loss", "norm"))
     for variant, loss, norm in zip(BAD_BATCH, losses, norms[:4], strict=True):
         run = load(variant.name).seed(7)

@@ -6,6 +6,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from stability.experiments import larger
+from stability.experiments.evidence import BETAS, map_run
 from stability.experiments.recordings import load, weights_at
 from stability.experiments.summaries import (
     clearly_below,
@@ -21,9 +23,11 @@ from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED
 from stability.model.attention import Guards
 from stability.model.decoder import forward
 from stability.training.corpus import alice
-from stability.training.optimizers import adam, empty_memory
+from stability.training.optimizers import BETA1, adam, empty_memory
+from stability.widgets import outlier, spike
 from stability.widgets.collapse import lead, replay
 from stability.widgets.heads import SAMPLE_TEXT
+from stability.wording import figure
 
 
 @pytest.mark.parametrize(
@@ -140,3 +144,47 @@ def test_the_other_three_survive_in_different_ways():
 def test_adams_step_for_one_dominant_gradient(beta2, step, size):
     settled = empty_memory(1)._replace(updates=100_000)
     assert -adam(np.array([size]), settled, 1.0, beta2)[0][0] == pytest.approx(step, abs=0.005)
+    assert outlier.lone_step(beta2) == pytest.approx(step, abs=0.005)
+
+
+@pytest.mark.parametrize("beta2", BETAS)
+@pytest.mark.parametrize("size", outlier.WIDGET.recorded["size"])
+def test_adam_stays_under_the_outlier_figures_line(beta2, size):
+    steps = np.abs(outlier.steps_taken(10 ** float(size), beta2))
+    caption = outlier.frame({"size": size, "beta2": str(beta2)})["caption"]
+    assert steps.max() < outlier.ceiling(beta2)
+    assert f"s {figure(steps[outlier.STEPS >= 0].max())}. " in caption
+    assert f"level line, at {figure(outlier.ceiling(beta2))}." in caption
+
+
+@pytest.mark.parametrize("beta2", BETAS)
+def test_the_worst_gradients_meet_adams_ceiling_and_never_pass_it(beta2):
+    # Cauchy-Schwarz is an equality for gradients that grow by this factor.
+    gradients = (beta2 / BETA1) ** np.arange(300)
+    for updates in (0, 100_000):
+        memory = empty_memory(1)._replace(updates=updates)
+        for gradient in gradients:
+            update, memory = adam(np.array([gradient]), memory, 1.0, beta2)
+            assert -update[0] <= outlier.ceiling(beta2) * (1 + 1e-9)
+    assert -update[0] == pytest.approx(outlier.ceiling(beta2))
+
+
+def test_ordinary_noise_can_outdo_a_huge_outlier_and_the_ceiling_rises_with_beta2():
+    assert np.abs(outlier.steps_taken(1, BETAS[0])).max() > outlier.lone_step(BETAS[0])
+    assert sorted(BETAS, key=outlier.ceiling) == sorted(BETAS)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_close_up_shows_the_recovery_and_the_unguarded_run_leaving(seed):
+    chart = spike.frame({"seed": str(seed), "view": "close"})["loss"]
+    unguarded, *survivors = chart.series
+    assert unguarded.y[unguarded.x > BAD_STEP].min() > chart.y.high
+    for line in survivors:
+        before, *after = line.y[line.x >= BAD_STEP]
+        assert min(after[np.argmax(after[:20]) :]) < before + 0.01
+        assert chart.y.low < line.y.min() < line.y.max() < chart.y.high
+
+
+def test_the_larger_model_collapses_at_a_lower_rate():
+    small = final(map_run("none", 0.03), "max_score")
+    assert small.high < 1000 < larger.final("cpu", "baseline", 0.03, "max_score").low

@@ -4,6 +4,11 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from stability.wording import tick
+
+# Plotly chooses a zoomed axis's ticks, and would write these too wide for the margin.
+_ROUND = [digit * 10**power for power in range(5, 13) for digit in (1, 2, 5)]
+
 
 def template() -> dict[str, Any]:
     """The margins equal those of `.drawing` in the style sheet, so a chart replaces it in place."""
@@ -37,9 +42,9 @@ def template() -> dict[str, Any]:
             "title": {"font": small, "standoff": 6},
             "spikethickness": 1,
             "spikecolor": "var(--ink-soft)",
-            "hoverformat": ",.5~g",
+            "hoverformat": ",~r",
         },
-        yaxis=axis | {"ticklabelstandoff": 4, "hoverformat": ",.4~g"},
+        yaxis=axis | {"ticklabelstandoff": 4, "labelalias": {f"{n:,}": tick(n) for n in _ROUND}},
     )
     template = go.layout.Template(layout=layout)
     template.layout.annotationdefaults = {

@@ -59,6 +59,9 @@ class Note(NamedTuple):
     x: float
     y: float
     text: str
+    colour: str = ""
+    """That of the series it is about, so that hiding the series hides it too."""
+    above: bool = False
 
 
 class Rule(NamedTuple):

@@ -89,7 +89,12 @@ def _rule_label(chart: Chart, rule: Rule) -> Json:
 
 def _note(chart: Chart, note: Note) -> Json:
     across, up = np.clip([chart.x.place(note.x), chart.y.place(note.y)], 0, 1).tolist()
-    return _words(note.text, across, up, before=across > 0.8)
+    words = _words(note.text, across, up, before=across > 0.8)
+    if note.colour:
+        words["name"] = f"var(--{note.colour})"
+    if note.above:
+        words |= {"yanchor": "bottom", "yshift": 1}
+    return words
 
 
 def _words(text: str, across: float, up: float, before: bool) -> Json:

@@ -13,9 +13,11 @@ from stability.model.arrays import Array, Ids
 from stability.widgets.chart import Chart, Note, Rule, Series, extent, linear_axis, log_axis
 from stability.widgets.markup import Html, join, swatch, table, tag
 from stability.widgets.widget import Controls, Frame, Widget
-from stability.wording import figure
+from stability.wording import figure, precise
 
-CLOSE_UP = range(BAD_STEP - 5, BAD_STEP + 21)
+# Long enough for the slowest seed's recovery.
+CLOSE_UP = range(BAD_STEP - 10, BAD_STEP + 81)
+SHORT_NAMES = {"unguarded": "No guard", "clip": "Clipping", "skip": "Skipping", "adamw": "AdamW"}
 BAD_BATCH_RULE = Rule(BAD_STEP, "bad batch")
 
 
@@ -31,24 +33,28 @@ def frame(controls: Controls) -> Frame:
     if close:
         # The unguarded run leaves by the top, so that the survivors fill the chart.
         low, high = extent(survivors)
-        loss_axis = linear_axis("Validation loss", low - 0.02, high + 0.15 * (high - low))
+        loss_axis = linear_axis("Validation loss", low - 0.02, high + 0.25 * (high - low))
     else:
         loss_axis = log_axis("Validation loss (log scale)", 1, extent(losses)[1])
-    norm_axis = log_axis("Gradient norm, before clipping (log scale)", *extent(norms))
+    low, high = extent(norms[1:] if close else norms)
+    norm_axis = log_axis("Gradient norm, before clipping (log scale)", low, 2 * high)
 
     clip = VARIANTS["clip"].plan.settings.clip
     limit = [Series("", "run-clip", [span[0], span[-1]], [clip, clip], "dashed")] * close
-    limit_note = [Note(span[-1], 2.4 * clip, "clipping's limit")] * close
+    limit_note = [Note(span[-1], clip, "clipping's limit", "run-clip", above=True)] * close
 
     end = runs["unguarded"].diverged_at
     notes, ending = [], []
     if end is not None and not close:
-        notes = [Note(end + 10, extent([unguarded])[1], "diverged")]
+        notes = [Note(end, extent([unguarded])[1], "diverged", unguarded.colour)]
         ending = [Series("", unguarded.colour, [end], [runs["unguarded"].last.val_loss], "crosses")]
     elif end is not None:
-        notes = [Note(BAD_STEP + 1, loss_axis.high, f"↑ diverges at step {end:,}")]
+        words = f"↑ diverges at step {end:,}"
+        notes = [Note(BAD_STEP + 1, loss_axis.high, words, unguarded.colour)]
+    # In the close-up the note takes the room beside the rule, so only the other chart names it.
+    loss_rule = Rule(BAD_STEP) if close else BAD_BATCH_RULE
     return {
-        "loss": Chart(clock, loss_axis, [*losses, *ending], [BAD_BATCH_RULE], notes),
+        "loss": Chart(clock, loss_axis, [*losses, *ending], [loss_rule], notes),
         "norm": Chart(clock, norm_axis, [*norms, *limit], [BAD_BATCH_RULE], limit_note),
         "table": _table(list(runs.values())),
         "caption": _caption(seed, runs, close),
@@ -85,12 +91,12 @@ def _table(runs: list[SeedRecord]) -> Html:
 def _caption(seed: int, runs: dict[str, SeedRecord], close: bool) -> Html:
     unguarded = runs["unguarded"]
     fate = (
-        "recovers"
+        "does not diverge"
         if unguarded.diverged_at is None
         else f"diverges at step {unguarded.diverged_at:,}"
     )
     if close:
-        clip, skip, adamw = (figure(rise(runs[name]), 3) for name in ("clip", "skip", "adamw"))
+        clip, skip, adamw = (precise(rise(runs[name])) for name in ("clip", "skip", "adamw"))
         story = (
             f"The bad step changes the loss by {clip} with clipping, by {skip} with skipping and "
             f"by {adamw} with AdamW. The unguarded run leaves the top of the chart and {fate}."
@@ -100,7 +106,7 @@ def _caption(seed: int, runs: dict[str, SeedRecord], close: bool) -> Html:
             f"The bad batch's gradient is {outlier_ratio(unguarded):.0f} times its usual size. "
             f"Unguarded momentum follows it, the loss jumps to "
             f"{figure(unguarded.at(BAD_STEP + 1).val_loss)}, and the run {fate}. "
-            "The other three overlap at this scale: try the close-up."
+            "The other three carry on: try the close-up."
         )
     return join(tag("b", f"Seed {seed}. "), story)
 

@@ -29,7 +29,8 @@ def draw(chart: Chart) -> Html:
         parts.append(_words(rule.text, place, 0, 11, before=True))
     for note in chart.notes:
         across, up = np.clip([x.place(note.x), y.place(note.y)], 0, 1)
-        parts.append(_words(note.text, across, 1 - up, 11, before=across > 0.8))
+        dy = -4 if note.above else 11
+        parts.append(_words(note.text, across, 1 - up, dy, before=across > 0.8))
     return tag("svg", *parts, class_="drawing", role="img", aria_label=describe(chart))
 
 

@@ -1,0 +1,93 @@
+// Changes to a figure from `plotly_figure.py`, made in the page so that they need no Python.
+import { precise } from "./numbers.js";
+
+/**
+ * @typedef {[number, number]} Span
+ * @typedef {{type: string, range: Span}} Axis A log axis's range is in powers of ten.
+ * @typedef {{color: string}} Ink
+ * @typedef {{x: number[], y: (number | null)[], line?: Ink, marker?: Ink, hoverinfo?: string}} Trace
+ * @typedef {{x: number, y: number, xanchor: string, name?: string}} Note Placed from 0 to 1 along each axis.
+ * @typedef {{meta: string, hovermode: string, xaxis: Axis, yaxis: Axis, annotations: Note[]}} Layout
+ * @typedef {{data: Trace[], layout: Layout}} Figure
+ */
+
+/** @returns {Figure} */
+export function withTooltips(/** @type {Figure} */ { data, layout }) {
+  // A unified tooltip has x as its heading.
+  const hovertemplate = layout.hovermode === "closest" ? "%{x}: %{text}" : "%{text}";
+  const worded = (/** @type {Trace} */ trace) => {
+    const text = trace.y.map((y) => (y === null ? "" : precise(y)));
+    return { ...trace, text, hovertemplate };
+  };
+  return { data: data.map((trace) => (trace.hoverinfo ? trace : worded(trace))), layout };
+}
+
+/**
+ * The figure over `span` of its x axis, without the runs of `hidden` colours, and with its y axis
+ * fitted to what is left.
+ * @param {Figure} figure
+ * @param {Span} span
+ * @param {Set<string>} hidden
+ * @returns {Figure}
+ */
+export function narrowed({ data, layout }, span, hidden) {
+  const shown = data.filter(({ line, marker }) => !hidden.has((line ?? marker)?.color ?? ""));
+  const xaxis = ranged(layout.xaxis, span);
+  const yaxis = ranged(layout.yaxis, fitted(layout.yaxis, shown, span));
+  const annotations = layout.annotations
+    .filter(({ name }) => !hidden.has(name ?? ""))
+    .map((note) => ({
+      ...note,
+      x: moved(note.x, layout.xaxis, xaxis),
+      y: moved(note.y, layout.yaxis, yaxis),
+    }))
+    .filter(({ x, y }) => Math.min(x, y) >= 0 && Math.max(x, y) <= 1)
+    .map((note) => ({ ...note, ...beside(note) }));
+  return { data: shown, layout: { ...layout, xaxis, yaxis, annotations } };
+}
+
+/** Words keep to their side of their point, until they near the edge. */
+function beside(/** @type {Note} */ { x, xanchor }) {
+  const before = x > (xanchor === "right" ? 0.25 : 0.8);
+  return before ? { xanchor: "right", xshift: -4 } : { xanchor: "left", xshift: 4 };
+}
+
+/**
+ * Python's ticks are for the whole range, so Plotly chooses those of any other.
+ * @param {Axis} axis
+ * @param {Span} range
+ */
+function ranged(axis, range) {
+  if (String(range) === String(axis.range)) return axis;
+  // Asked for more on a short log axis, Plotly labels every digit of a decade, and they overlap.
+  const nticks = axis.type !== "log" ? 5 : range[1] - range[0] > 2.8 ? 4 : 3;
+  return { ...axis, range, tickmode: "auto", nticks, tickformat: ",~r" };
+}
+
+/**
+ * Never wider than the axis was: a run that Python let leave by the top still does.
+ * @param {Axis} axis
+ * @param {Trace[]} traces
+ * @param {Span} span
+ * @returns {Span}
+ */
+function fitted({ type, range }, traces, [from, to]) {
+  const heights = traces
+    .flatMap(({ x, y }) => y.filter((_, i) => x[i] >= from && x[i] <= to))
+    .flatMap((y) => (y === null ? [] : [type === "log" ? Math.log10(y) : y]));
+  const low = Math.max(range[0], Math.min(...heights));
+  const high = Math.min(range[1], Math.max(...heights));
+  if (!(low < high)) return range;
+  const room = 0.15 * (high - low);
+  return [Math.max(range[0], low - room / 2), Math.min(range[1], high + room)];
+}
+
+/**
+ * Where a place along one axis falls along another. What was at the far edge stays there.
+ * @param {number} place
+ * @param {Axis} before
+ * @param {Axis} after
+ */
+function moved(place, { range: [low, high] }, { range: [from, to] }) {
+  return place === 1 ? 1 : (low + place * (high - low) - from) / (to - from);
+}

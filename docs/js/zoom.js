@@ -1,0 +1,145 @@
+// Zooming a widget's charts together, along their steps, and hiding runs. The controls are in
+// `spike.html`. Plotly's own zoom is off, because it takes every swipe from the page.
+import { all, one } from "./dom.js";
+import { narrowed } from "./figures.js";
+
+/** @typedef {import("./figures.js").Span} Span */
+/** @typedef {import("./figures.js").Figure} Figure */
+
+const FEWEST_STEPS = 8;
+/** In pixels. Anything shorter is a click or a tap. */
+const SHORTEST_DRAG = 12;
+
+/**
+ * Whole steps, as wide as asked and as near to `middle` as `whole` allows.
+ * @param {number} middle
+ * @param {number} width
+ * @param {Span} whole
+ * @returns {Span}
+ */
+function spanAround(middle, width, [first, last]) {
+  const steps = Math.min(Math.max(Math.round(width), FEWEST_STEPS), last - first);
+  const from = Math.min(Math.max(Math.round(middle - steps / 2), first), last - steps);
+  return [from, from + steps];
+}
+
+export class Zoom {
+  /** @type {Span} */
+  #whole = [0, 0];
+  /** @type {Span} */
+  #span = [0, 0];
+  /** @type {Set<string>} */
+  #hidden = new Set();
+
+  /**
+   * @param {HTMLElement} root
+   * @param {(slot: HTMLElement) => void} redraw
+   */
+  constructor(root, redraw) {
+    const charts = all(root, ".chart");
+    this.focus = Number(one(root, ".zoom").dataset.focus);
+    this.buttons = all(root, "[data-zoom]");
+    this.words = one(root, ".zoom [role=status]");
+    this.redraw = () => charts.forEach(redraw);
+    for (const button of this.buttons) {
+      button.addEventListener("click", () => this.#show(this.#after(button)));
+    }
+    for (const button of all(root, "[data-run]")) {
+      button.addEventListener("click", () => this.#toggle(button));
+    }
+    for (const chart of charts) {
+      onDrag(chart, (from, to) => {
+        const [first, last] = this.#span;
+        const width = last - first;
+        this.#show(spanAround(first + (width * (from + to)) / 2, width * (to - from), this.#whole));
+      });
+    }
+    for (const button of all(root, "[data-zoom], [data-run]")) button.removeAttribute("disabled");
+  }
+
+  /** The reader's view of `figure`. The zoom lasts until a figure comes with other steps. */
+  view(/** @type {Figure} */ figure) {
+    const { range } = figure.layout.xaxis;
+    if (String(range) !== String(this.#whole)) {
+      this.#whole = this.#span = range;
+      this.#describe();
+    }
+    const untouched = String(this.#span) === String(range) && this.#hidden.size === 0;
+    return untouched ? figure : narrowed(figure, this.#span, this.#hidden);
+  }
+
+  /** The span that pressing `button` leads to. */
+  #after(/** @type {HTMLElement} */ button) {
+    const [from, to] = this.#span;
+    const [middle, width] = [(from + to) / 2, to - from];
+    /** @type {Record<string, [number, number]>} */
+    const moves = {
+      in: [from <= this.focus && this.focus <= to ? this.focus : middle, width / 2],
+      out: [middle, width * 2],
+      earlier: [from, width],
+      later: [to, width],
+      reset: [middle, Infinity],
+    };
+    const [centre, wanted] = moves[button.dataset.zoom ?? ""];
+    const atLimit = wanted < width && width <= FEWEST_STEPS;
+    return atLimit ? this.#span : spanAround(centre, wanted, this.#whole);
+  }
+
+  #show(/** @type {Span} */ span) {
+    this.#span = span;
+    this.#describe();
+    this.redraw();
+  }
+
+  #toggle(/** @type {HTMLElement} */ button) {
+    const colour = `var(--${button.dataset.run})`;
+    const wasHidden = this.#hidden.delete(colour);
+    if (!wasHidden) this.#hidden.add(colour);
+    button.setAttribute("aria-pressed", String(wasHidden));
+    this.redraw();
+  }
+
+  #describe() {
+    const [from, to] = this.#span.map((step) => step.toLocaleString("en"));
+    this.words.textContent = `Steps ${from} to ${to}`;
+    // A button that was really disabled would drop the keyboard's focus.
+    for (const button of this.buttons) {
+      const idle = String(this.#after(button)) === String(this.#span);
+      button.setAttribute("aria-disabled", String(idle));
+    }
+  }
+}
+
+/**
+ * Shades a sideways drag over `chart`, and reports its ends, from 0 to 1 along the x axis.
+ * A swipe up or down is the browser's, which cancels the pointer.
+ * @param {HTMLElement} chart
+ * @param {(from: number, to: number) => void} chosen
+ */
+function onDrag(chart, chosen) {
+  chart.addEventListener("pointerdown", (start) => {
+    const area = chart.querySelector(".nsewdrag")?.getBoundingClientRect();
+    if (!area || !start.isPrimary || start.button !== 0) return;
+    const place = (/** @type {number} */ x) =>
+      Math.min(Math.max((x - area.left) / area.width, 0), 1);
+    const ends = (/** @type {PointerEvent} */ now) =>
+      Math.abs(now.clientX - start.clientX) < SHORTEST_DRAG
+        ? [0, 0]
+        : [place(start.clientX), place(now.clientX)].sort((a, b) => a - b);
+    const shade = (/** @type {number[]} */ [from, to]) => {
+      chart.style.setProperty("--from", String(from));
+      chart.style.setProperty("--to", String(to));
+    };
+    const drag = new AbortController();
+    const finish = (/** @type {PointerEvent} */ end) => {
+      drag.abort();
+      shade([0, 0]);
+      const [from, to] = ends(end);
+      if (end.type === "pointerup" && from < to) chosen(from, to);
+    };
+    const { signal } = drag;
+    addEventListener("pointermove", (move) => shade(ends(move)), { signal });
+    addEventListener("pointerup", finish, { signal });
+    addEventListener("pointercancel", finish, { signal });
+  });
+}

@@ -1,0 +1,129 @@
+"""Tooltips, zooming, and hiding runs. None of it needs Python in the page."""
+
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+from stability.experiments.recordings import load
+from stability.widgets.spike import CLOSE_UP
+from stability.wording import precise
+from tests.browser.using import PHONE, choose, control, drawn, press, save_data, widget
+
+
+def spike_runs(visit, **options):
+    page = visit("embed/spike/", before=save_data, **options)
+    root = widget(page, "spike")
+    drawn(root, "norm")
+    return page, root, drawn(root, "loss")
+
+
+def point(chart, across):
+    area = chart.locator(".nsewdrag").bounding_box()
+    return {"x": area["x"] + across * area["width"], "y": area["y"] + area["height"] / 2}
+
+
+def assert_steps(root, first, last):
+    expect(root.locator(".zoom [role=status]")).to_have_text(f"Steps {first:,} to {last:,}")
+    for chart in root.locator(".chart").element_handles():
+        shows = f"chart => String(chart.layout.xaxis.range) === '{first},{last}'"
+        root.page.wait_for_function(shows, arg=chart)
+
+
+def assert_readable_ticks(root):
+    for chart in root.locator(".chart").all():
+        for axis in ("x", "y"):
+            labels = chart.locator(f".{axis}tick text").all_text_contents()
+            assert 2 <= len(set(labels)) == len(labels) <= 7, labels
+            for label in labels:
+                assert re.fullmatch(r"(\d\d?,)?\d{1,3}(\.\d+)?|(\d×)?10[⁵⁶⁷]", label), labels
+
+
+def test_tooltips_write_numbers_as_the_site_does(visit):
+    page, root, chart = spike_runs(visit)
+    sizes = np.random.default_rng(0).uniform(-12, 12, 500)
+    values = [0, 0.001, 9.996, 99.96, 999.7, 559_100, 1e6, *10**sizes, *-(10**sizes)]
+    worded = """async values => {
+        const main = document.querySelector("script[src*='main.js']").src;
+        return values.map((await import(new URL("numbers.js", main))).precise);
+    }"""
+    assert page.evaluate(worded, list(map(float, values))) == list(map(precise, values))
+
+    run = load("unguarded").seed(1)
+    for _ in range(3):
+        press(root, "Zoom in")
+    assert_steps(root, 913, 1088)
+    page.mouse.move(**point(chart, (run.diverged_at - 913) / 175))
+    tooltip = chart.locator(".hoverlayer")
+    expect(tooltip).to_contain_text(f"{run.diverged_at:,}")
+    expect(tooltip).to_contain_text(f"Momentum, no guard : {precise(run.last.val_loss)}")
+
+
+def test_zooming_by_mouse_and_keyboard(visit):
+    page, root, chart = spike_runs(visit)
+    reset = root.get_by_role("button", name="Reset zoom")
+    expect(reset).to_be_disabled()
+    page.mouse.move(**point(chart, 0.8))
+    page.mouse.down()
+    page.mouse.move(**point(chart, 0.7), steps=3)
+    page.mouse.up()
+    assert_steps(root, 980, 1120)
+    assert_readable_ticks(root)
+    control(root, "seed").select_option("2")
+    expect(root.locator(".caption")).to_contain_text("Seed 2")
+    for button, first, last in [
+        ("Later steps", 1050, 1190),
+        ("Earlier steps", 980, 1120),
+        ("Zoom in", 965, 1035),
+        ("Zoom in", 983, 1018),
+        ("Zoom in", 991, 1009),
+        ("Zoom in", 996, 1005),
+        ("Zoom in", 996, 1004),
+        ("Zoom out", 992, 1008),
+        ("Reset zoom", 0, 1400),
+    ]:
+        root.get_by_role("button", name=button).press("Enter")
+        assert_steps(root, first, last)
+        assert_readable_ticks(root)
+    expect(reset).to_be_focused()
+
+    press(root, "Zoom in")
+    choose(root, "view", "close")
+    assert_steps(root, CLOSE_UP[0], CLOSE_UP[-1])
+
+
+def test_hiding_a_run_takes_its_note_and_refits_the_axis(visit):
+    _, root, chart = spike_runs(visit)
+    press(root, "No guard")
+    expect(chart.locator(".scatterlayer .trace")).to_have_count(3)
+    expect(drawn(root, "norm").locator(".scatterlayer .trace")).to_have_count(3)
+    expect(chart).not_to_contain_text("diverged")
+    assert 10 ** chart.evaluate("chart => chart.layout.yaxis.range[1]") < 10
+    assert_readable_ticks(root)
+    for name in ("Clipping", "Skipping", "AdamW"):
+        press(root, name)
+    expect(chart.locator(".scatterlayer .trace")).to_have_count(0)
+    root.get_by_role("button", name="No guard", pressed=False).press("Space")
+    expect(chart).to_contain_text("diverged")
+
+
+def test_a_finger_zooms_sideways_and_scrolls_upwards(visit):
+    page, root, chart = spike_runs(visit, **PHONE | {"viewport": {"width": 390, "height": 600}})
+    touch = page.context.new_cdp_session(page)
+
+    def swipe(start, end):
+        path = np.linspace([start["x"], start["y"]], [end["x"], end["y"]], 8).tolist()
+        for kind, (x, y) in zip(["Start"] + ["Move"] * 7, path, strict=True):
+            event = {"type": f"touch{kind}", "touchPoints": [{"x": x, "y": y}]}
+            touch.send("Input.dispatchTouchEvent", event)
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    page.evaluate("scrollTo(0, 0)")
+    root.get_by_role("button", name="AdamW").tap()
+    expect(root.get_by_role("button", name="AdamW")).to_have_attribute("aria-pressed", "false")
+    swipe(point(chart, 0.5), point(chart, 0.8))
+    assert_steps(root, 700, 1120)
+    start = point(chart, 0.5)
+    swipe(start, {"x": start["x"] + 20, "y": start["y"] - 200})
+    page.wait_for_function("scrollY > 100")
+    assert_steps(root, 700, 1120)
