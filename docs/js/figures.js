@@ -14,10 +14,13 @@ import { precise } from "./numbers.js";
 /** @returns {Figure} */
 export function withTooltips(/** @type {Figure} */ { data, layout }) {
   // A unified tooltip has x as its heading.
-  const hovertemplate = layout.hovermode === "closest" ? "%{x}: %{text}" : "%{text}";
+  const lead = layout.hovermode === "closest" ? "%{x}: " : "";
   const worded = (/** @type {Trace} */ trace) => {
+    // Plotly can write most curves' numbers itself, which spares a running lab the work.
+    const plain = trace.y.every((y) => y === null || (y >= 0.001 && y < 9.995));
+    if (plain) return { ...trace, hovertemplate: `${lead}%{y:.3f}` };
     const text = trace.y.map((y) => (y === null ? "" : precise(y)));
-    return { ...trace, text, hovertemplate };
+    return { ...trace, text, hovertemplate: `${lead}%{text}` };
   };
   return { data: data.map((trace) => (trace.hoverinfo ? trace : worded(trace))), layout };
 }

@@ -57,6 +57,8 @@ def test_tooltips_write_numbers_as_the_site_does(visit):
     tooltip = chart.locator(".hoverlayer")
     expect(tooltip).to_contain_text(f"{run.diverged_at:,}")
     expect(tooltip).to_contain_text(f"Momentum, no guard : {precise(run.last.val_loss)}")
+    ordinary = load("adamw").seed(1).at(run.diverged_at).val_loss
+    expect(tooltip).to_contain_text(f"AdamW, no guard : {precise(ordinary)}")
 
 
 def test_zooming_by_mouse_and_keyboard(visit):

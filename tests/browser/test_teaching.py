@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stability.paths import PROJECT
+from stability.site.widget_html import names
 from tests.browser.hosting import serve
 from tests.browser.using import control, drawn, readout, save_data, widget
 
@@ -82,6 +83,22 @@ def test_the_documented_snippet_embeds_a_live_widget(visit, address, browser, tm
         expect(readout(frame, "entropy")).to_have_text("0.904")
         expect(frame.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
         assert frame.locator("html").evaluate("html => html.scrollHeight <= innerHeight")
+
+
+def test_every_embed_fits_the_heights_given_for_it(visit):
+    # Controls are at their tallest for a finger.
+    page = visit("teaching/", before=save_data, has_touch=True)
+    rows = page.locator("tr:has(a[href*='embed/'])").evaluate_all(
+        """rows => rows.map(row => [
+            row.querySelector("a").href, +row.cells[2].textContent, +row.cells[3].textContent])"""
+    )
+    assert len(rows) == len(names())
+    for address, wide, narrow in rows:
+        page.goto(address)
+        page.evaluate("document.fonts.ready")
+        for width, height in [(360, narrow), (640, narrow), (800, wide), (1000, wide)]:
+            page.set_viewport_size({"width": width, "height": height})
+            assert page.evaluate("document.documentElement.scrollHeight") == height, address
 
 
 def test_unconfigured_there_are_no_comments(site):
