@@ -14,13 +14,18 @@ import { precise } from "./numbers.js";
 /** @returns {Figure} */
 export function withTooltips(/** @type {Figure} */ { data, layout }) {
   // A unified tooltip has x as its heading.
-  const lead = layout.hovermode === "closest" ? "%{x}: " : "";
+  const template = (/** @type {string} */ y) =>
+    layout.hovermode === "closest" ? `(%{x}, ${y})` : y;
   const worded = (/** @type {Trace} */ trace) => {
+    const heights = trace.y.filter((y) => y !== null);
     // Plotly can write most curves' numbers itself, which spares a running lab the work.
-    const plain = trace.y.every((y) => y === null || (y >= 0.001 && y < 9.995));
-    if (plain) return { ...trace, hovertemplate: `${lead}%{y:.3f}` };
-    const text = trace.y.map((y) => (y === null ? "" : precise(y)));
-    return { ...trace, text, hovertemplate: `${lead}%{text}` };
+    if (heights.every((y) => y >= 0.001 && y < 9.995) && !heights.every(Number.isInteger)) {
+      return { ...trace, hovertemplate: template("%{y:.3f}") };
+    }
+    // Such as seeds, which have no decimals.
+    const counts = heights.every((y) => Number.isInteger(y) && y >= 0 && y < 1000);
+    const text = trace.y.map((y) => (y === null ? "" : counts ? String(y) : precise(y)));
+    return { ...trace, text, hovertemplate: template("%{text}") };
   };
   return { data: data.map((trace) => (trace.hoverinfo ? trace : worded(trace))), layout };
 }

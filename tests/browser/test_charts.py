@@ -61,6 +61,12 @@ def test_tooltips_write_numbers_as_the_site_does(visit):
     expect(tooltip).to_contain_text(f"AdamW, no guard : {precise(ordinary)}")
 
 
+def test_a_tooltip_gives_a_seed_no_decimals(visit):
+    chart = drawn(visit("embed/rescue/"), "chart")
+    chart.locator(".point").first.hover(force=True)
+    expect(chart.locator(".hoverlayer")).to_contain_text(re.compile(r"\([\d,]+, \d+\)"))
+
+
 def test_zooming_by_mouse_and_keyboard(visit):
     page, root, chart = spike_runs(visit)
     reset = root.get_by_role("button", name="Reset zoom")
