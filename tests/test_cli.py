@@ -3,7 +3,10 @@ import json
 import pytest
 
 from stability.cli import main
-from stability.training.corpus import alice
+from stability.training import saved
+from stability.training.corpus import Corpus, alice
+from stability.training.plan import Plan
+from stability.training.settings import Settings
 
 
 @pytest.fixture
@@ -36,6 +39,32 @@ def test_summary(capsys):
     assert capsys.readouterr().out.startswith("Trained 5,440 parameters for 3 steps.")
 
 
+def test_the_summary_says_what_the_lab_would(capsys):
+    flags = "--optimizer momentum --lr 0.5 --schedule constant --clip 0 --bad-batch-at 10"
+    assert main(["train", "--steps", "310", *flags.split()]) == 0
+    summary = capsys.readouterr().out
+    assert "learned next to nothing" in summary
+    assert "At step 10 the bad batch's gradient was" in summary
+
+
+def test_flags_are_read_as_people_type_them(train):
+    assert train("--steps", "3", "--qk-norm", "false", "--lr", "0,01") == train("--steps", 3)
+    assert train("--qk-norm", "True", "--steps", 3) == train("--qk-norm", "--steps", 3)
+
+
+@pytest.mark.parametrize("carried", [False, True])
+def test_a_file_trains_only_on_the_text_that_it_names(carried, train, tmp_path, capsys):
+    own, other, file = (tmp_path / name for name in ("own.txt", "other.txt", "saved.json"))
+    own.write_text(alice().text[:3000])
+    other.write_text(alice().text[3000:6000])
+    corpus, branches = Corpus(own.read_text()), {"A": saved.Branch(Plan(Settings(steps=2)))}
+    text = corpus.text if carried else None
+    file.write_text(saved.to_file(saved.Experiment(branches, text_digest=corpus.digest, text=text)))
+    assert train(file, "--text", own) == train("--steps", 2, "--text", own)
+    assert main(["train", str(file), "--text", str(other)]) == 2
+    assert "other.txt is not the text" in capsys.readouterr().err
+
+
 def test_own_text(train, tmp_path):
     path = tmp_path / "book.txt"
     path.write_bytes(alice().text.upper().replace("\n", "\r\n").encode("utf-8-sig"))
@@ -49,6 +78,8 @@ def test_own_text(train, tmp_path):
     [
         ("train --lr -1", "lr must be"),
         ("train --lr fast", "--lr"),
+        ("train --qk-norm maybe", "true or false"),
+        ("train --clip 1,500", "1.5 or 1500"),
         ("train --steps 0", "steps must be"),
         ("train --optimizer sgd", "adamw or momentum"),
         ("train --bad-batch-at 2000", "0 to 1,999"),

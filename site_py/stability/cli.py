@@ -10,19 +10,20 @@ from typing import Any, NoReturn
 
 from tqdm import tqdm
 
-from stability.errors import InputError
+from stability.errors import InputError, naming
 from stability.experiments.catalogue import EXPERIMENTS
 from stability.experiments.presets import PRESETS
 from stability.experiments.record import record, record_presets
 from stability.larger.sizes import SIZES
+from stability.numerals import read_number
 from stability.paths import INSTALLED
 from stability.site import commands as site
 from stability.site.runtime import run_in_pyodide
 from stability.training import report, saved
 from stability.training.corpus import MAX_BYTES, Corpus, alice
 from stability.training.plan import BadBatch, Plan
-from stability.training.settings import KINDS, SPECS, Settings, whole_number
-from stability.training.timeline import Timeline
+from stability.training.settings import KINDS, SPECS, Settings, settings_from, typed, whole_number
+from stability.training.timeline import EVERY_25, Timeline
 
 RECORDABLE = (*EXPERIMENTS, "presets")
 
@@ -30,6 +31,10 @@ RECORDABLE = (*EXPERIMENTS, "presets")
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,15 +48,19 @@ def _parser() -> argparse.ArgumentParser:
         "--branch", metavar="A-D", help="its branch to run (default: the active one)"
     )
     for name, spec in SPECS.items():
-        options: dict[str, Any] = {"action": "store_true", "help": spec.help}
+        options: dict[str, Any] = {
+            "nargs": "?",
+            "const": "true",
+            "metavar": "true|false",
+            "help": spec.help,
+        }
         if KINDS[name] is not bool:
             options = {
-                "type": KINDS[name],
                 "metavar": "|".join(spec.choices) or "N",
                 "help": f"{spec.help} (default: {getattr(Settings(), name)})",
             }
-        train.add_argument(f"--{name.replace('_', '-')}", default=argparse.SUPPRESS, **options)
-    train.add_argument("--bad-batch-at", type=int, metavar="STEP", help="feed a batch of @ there")
+        train.add_argument(_flag(name), default=argparse.SUPPRESS, **options)
+    train.add_argument("--bad-batch-at", metavar="STEP", help="feed a batch of @ there")
     train.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
     train.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -102,10 +111,15 @@ def _own_text(path: Path) -> Corpus:
 def _from_flags(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
     if arguments.branch:
         raise InputError("--branch needs an experiment file.")
-    plan = Plan(Settings(**{name: getattr(arguments, name) for name in SPECS if name in arguments}))
+    given = {}
+    for name in (name for name in SPECS if name in arguments):
+        with naming(_flag(name)):
+            given[name] = typed(name, getattr(arguments, name))
+    plan = Plan(settings_from(given))
     if arguments.bad_batch_at is not None:
-        step = whole_number("--bad-batch-at", arguments.bad_batch_at, 0, plan.steps - 1)
-        plan = plan.with_events(BadBatch(step))
+        with naming("--bad-batch-at"):
+            step = read_number(arguments.bad_batch_at, whole=True)
+        plan = plan.with_events(BadBatch(whole_number("--bad-batch-at", step, 0, plan.steps - 1)))
     return plan, _own_text(arguments.text) if arguments.text else alice()
 
 
@@ -116,18 +130,31 @@ def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
     name = (arguments.branch or experiment.active).upper()
     if name not in experiment.branches:
         raise InputError(f"The file has no branch {name}; try {', '.join(experiment.branches)}.")
-    corpus = _own_text(arguments.text) if arguments.text else saved.corpus_of(experiment)
-    if corpus is None:
-        raise InputError(
-            "The file does not hold the text that it was made with. Give it as --text."
-        )
+    corpus = _text_for(experiment, arguments.text)
     print(f"Branch {name} of {', '.join(experiment.branches)}.", file=sys.stderr)
     return experiment.branches[name].plan, corpus
 
 
+def _text_for(experiment: saved.Experiment, path: Path | None) -> Corpus:
+    """An experiment that names no text of its own can be tried on any."""
+    given = [_own_text(path)] if path else []
+    corpus = saved.corpus_of(experiment, given)
+    if given and corpus is alice():
+        print(f"The file was made with Alice, and now trains on {path}.", file=sys.stderr)
+        return given[0]
+    if given and (corpus is None or corpus.digest != given[0].digest):
+        raise InputError(f"{path} is not the text that this experiment was made with.")
+    if corpus is None:
+        raise InputError(
+            "The file does not hold the text that it was made with. Give it as --text."
+        )
+    return corpus
+
+
 def _train(arguments: argparse.Namespace) -> None:
     plan, corpus = _from_file(arguments) if arguments.experiment else _from_flags(arguments)
-    timeline = Timeline(plan, corpus, probe_steps=())
+    # Only the summary reads the probes on the way.
+    timeline = Timeline(plan, corpus, () if arguments.json else EVERY_25)
     with tqdm(total=plan.steps, unit="step", leave=False, disable=None) as progress:
         while not timeline.run.finished:
             timeline.advance()

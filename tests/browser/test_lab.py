@@ -1,7 +1,9 @@
 """The lab, used as a reader would."""
 
+import base64
 import csv
 import json
+import zlib
 
 import pytest
 from playwright.sync_api import expect
@@ -139,7 +141,10 @@ def test_own_text_survives_a_reload_and_a_stranger_is_asked_for_it(visit, addres
     expect(readout(lab, "val_loss")).to_have_attribute("data-value", loss)
 
     stranger = widget(visit(page.url.removeprefix(address)), "lab", "live")
+    expect(stranger.locator(".unopened")).to_contain_text("which a link cannot carry")
+    press(stranger, "Run")
     expect(stranger.get_by_role("alert")).to_contain_text("which a link cannot carry")
+    expect(stranger).to_have_attribute("aria-busy", "true")
     assert stranger.page.url == page.url
     control(stranger, "own_text").fill(text)
     press(stranger, "Train on this")
@@ -175,7 +180,57 @@ def test_a_challenge_on_a_phone(visit):
     expect(lab.get_by_role("alert")).to_contain_text("prediction first")
     lab.get_by_role("radio", name="z-loss").first.check()
     attempt.tap()
-    expect(lab.locator(".verdict")).to_contain_text("z-loss. Branch A does not pass: it diverged")
-    control(lab, "skip").check()
+    expect(lab.locator(".verdict")).to_contain_text("wrong. Branch A does not pass: it diverged")
+    skip = control(lab, "skip")
+    skip.evaluate("box => box.scrollIntoView({block: 'center'})")
+    place = skip.bounding_box()["y"]
+    skip.tap()
+    expect(lab.locator(".branches li")).to_have_count(2)
+    assert skip.bounding_box()["y"] == pytest.approx(place, abs=1)
     press(lab, "Run")
     expect(lab.locator(".verdict")).to_contain_text("Branch B passes")
+
+    control(lab, "clock").fill("1390")
+    press(lab, "Feed a bad batch of")
+    expect(lab.locator("[data-slot=val_loss_chart]")).to_be_in_viewport(ratio=1)
+    control(lab, "own_text").evaluate("() => scrollTo(0, document.body.scrollHeight)")
+    lab.locator("[data-command=fork]").focus()
+    for _ in range(12):
+        page.keyboard.press("Shift+Tab")
+        clock = lab.locator(".cockpit").bounding_box()
+        assert page.locator(":focus").bounding_box()["y"] >= clock["y"] + clock["height"]
+
+
+def test_a_link_never_shows_another_run_and_no_work_is_lost(visit, faults, tmp_path):
+    faults["numpy.zip"] = "stalled"
+    branches = {n: saved.Branch(Plan(Settings(seed=7 + i)), 150) for i, n in enumerate("ABC")}
+    page = visit("lab/#" + saved.to_link(saved.Experiment(branches)))
+    lab = widget(page, "lab", "recorded")
+    expect(lab).to_have_attribute("aria-busy", "true")
+    expect(lab.locator(".unopened")).to_contain_text("once Python is ready")
+    for part in (".caption", ".branches", "[data-slot=val_loss_chart]", "[name=lr]"):
+        expect(lab.locator(part)).to_be_hidden()
+    press(lab, "One bad batch")
+    expect(lab.locator(".caption")).to_contain_text("the run diverged")
+    expect(control(lab, "optimizer")).to_have_value("momentum")
+    page.go_back()
+    expect(lab.locator(".caption")).to_be_hidden()
+
+    lab.get_by_text("Keep and share").click()
+    del faults["numpy.zip"]
+    rows = list(csv.DictReader(downloaded(lab, "Export curves as CSV", tmp_path).open()))
+    assert [row["branch"] for row in rows] == [name for name in "ABC" for _ in range(151)]
+    expect(lab).not_to_have_attribute("aria-busy", "true")
+
+    link = page.url
+    lab.get_by_role("button", name="Remove branch A").dblclick(delay=100)
+    expect(lab.locator(".offer")).to_contain_text("Branch A is removed.")
+    press(lab, "Undo")
+    expect(lab.locator(".branches li")).to_have_count(3)
+    expect(lab.locator(".offer")).to_be_hidden()
+    expect(page).to_have_url(link)
+
+    deep = b'{"version": 1, "cursor": ' + b"[" * 5000 + b"]" * 5000 + b"}"
+    page.goto(link.partition("=")[0] + "=" + base64.urlsafe_b64encode(zlib.compress(deep)).decode())
+    expect(lab.get_by_role("alert")).to_contain_text("nested")
+    expect(lab).to_have_attribute("data-state", "live")

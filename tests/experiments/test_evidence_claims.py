@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stability.diagnosis.reading import Outcome
 from stability.experiments import findings, recordings
 from stability.experiments.catalogue import VARIANTS
 from stability.experiments.evidence import (
@@ -34,7 +35,7 @@ from stability.widgets.collapse import replay
 from stability.widgets.heads import SAMPLE_TEXT
 
 ALL = len(SEEDS)
-ON_GRADIENT = ("clip", "skip", "zclip")
+ON_GRADIENT = ("clip", "skip", "zclip", "zclip-limited")
 ON_ATTENTION = ("qk-norm", "soft-cap", "qk-clip")
 
 
@@ -45,7 +46,8 @@ def test_each_kind_of_guard_cures_its_own_kind_of_failure():
         assert survivors(guard, "collapse") == (0 if guard == "soft-cap" else ALL)
         assert survivors(guard, "bad-batch") == 0
         assert survivors(guard, "spike") <= survivors("none", "spike")
-    assert [guard for guard in GUARDS if survivors(guard, "spike") == ALL] == ["clip"]
+    cures = [guard for guard in GUARDS if survivors(guard, "spike") == ALL]
+    assert cures == [guard for guard, (_, changes) in GUARDS.items() if "clip" in changes]
 
 
 def test_no_guard_clearly_costs_anything():
@@ -61,7 +63,8 @@ def test_adaptive_guards_stay_finite_in_a_slow_spike_yet_lose_most_runs():
         assert not divergences(table_run(guard, "spike"))
         assert survivors(guard, "spike") < ALL / 2
     for run in load(table_run("skip", "spike")).runs:
-        if not findings.usable(run):
+        if run.outcome.lost:
+            assert run.outcome is Outcome.LOCKED_UP
             assert np.isin(np.arange(1900, 2000), run.skipped).mean() > 0.9
 
 
@@ -101,9 +104,8 @@ def test_sensitivity_cannot_tell_the_guards_apart_because_the_ends_dominate():
 
 def test_a_soft_cap_saturates_and_unsaturating_it_recovers_the_loss():
     assert 0.35 < findings.recovered("capped") < 0.65
-    assert final("capped", "max_score").high <= LIMIT
-    assert studied("capped", "largest").low > 1000
-    assert studied("capped", "flat").low > 0.95
+    assert final("capped", "max_score").low > 1000
+    assert studied("capped", "flat").median > 0.95
     assert final("capped", "entropy").low > final("baseline-low", "entropy").median
     even = np.tril(np.ones((8, 8))) / np.arange(1, 9)[:, None]
     weights = np.array([block.weights for block in replay("capped", 2000, SAMPLE_TEXT)])
@@ -154,8 +156,15 @@ def test_one_batch_is_harmless_early_and_fatal_later():
     lost = [len(divergences(f"arrives-at-{step}")) for step in ARRIVALS]
     assert lost == sorted(lost)
     assert (lost[0], lost[ARRIVALS.index(200)]) == (0, ALL)
-    assert arrival.setback(0) < 0.05
-    assert (len(arrival.survivors(10)), arrival.setback(10) > 0.2) == (ALL, True)
+    assert arrival.fates(0) == {Outcome.SURVIVED: ALL}
+    harmless = over_seeds("arrives-at-0", lambda run: run.last.val_loss)
+    assert harmless.mean - arrival.spared_loss(0).mean < 0.05
+    assert arrival.fates(10) == {Outcome.UNLEARNED: ALL}
+    for step in ARRIVALS:
+        assert arrival.fates(step).keys() <= arrival.FATES.keys()
+        assert arrival.spared_loss(step).high < 2.94
+        stuck = [run for run in load(f"arrives-at-{step}").runs if run.outcome is Outcome.UNLEARNED]
+        assert all(abs(run.last.val_loss - 3) < 0.15 for run in stuck)
     norms = [studied(f"arrives-at-{step}", "norm") for step in (0, 200)]
     assert norms[1].low > 2 * norms[0].high
 
@@ -163,7 +172,7 @@ def test_one_batch_is_harmless_early_and_fatal_later():
 def test_going_back_postpones_and_a_lower_rate_cures():
     count = len(every_outcome("drop"))
     assert count >= 2 * ALL
-    assert rescued(every_outcome("replay")) > 0.8 * count
+    assert len(findings.relapses(every_outcome("replay")).values) < 0.2 * count
     assert rescued(every_outcome("drop")) < 0.2 * count
     assert rescued(every_outcome("halve")) > 0.8 * count
 

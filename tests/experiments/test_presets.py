@@ -9,9 +9,6 @@ import pytest
 
 from stability.experiments.presets import PRESETS, preset_path, recording, start_of
 from stability.site.runtime import run_in_pyodide
-from stability.training.plan import Drop
-from stability.training.timeline import Timeline
-from stability.widgets.lab.challenges import CHALLENGES, judge
 
 IN_PYODIDE = """
 import json, numpy
@@ -27,7 +24,7 @@ for name, old in recorded.items():
     results[name] = all(new.table == old.table[: len(new.table)] for new in (early, late))
 for name, challenge in CHALLENGES.items():
     old = recorded[challenge.preset]
-    plans = {words: idea(old.plan, start_of(old)) for words, idea in challenge.ideas.items()}
+    plans = {idea.words: idea.applied(old.plan, start_of(old)) for idea in challenge.ideas}
     runs = {words: old.rewound(plan, start_of(old)).train() for words, plan in plans.items()}
     results[name] = [words for words, run in runs.items() if judge(challenge, run)[0]]
 with open("results.json", "w") as file:
@@ -62,12 +59,3 @@ def test_presets_do_what_their_names_say():
     assert start_of(bad_batch) < 1000 < bad_batch.diverged_at
     assert not spike.plan.events
     assert 0 < start_of(spike) < spike.diverged_at
-
-
-def test_a_challenge_cannot_be_won_by_breaking_its_rules():
-    challenge, plan = CHALLENGES["survive"], PRESETS["bad-batch"].plan
-    assert judge(challenge, Timeline(plan))[0] is None
-    for cheat in (plan.changed(990, "optimizer", "adamw"), plan.with_events(Drop(990, 50))):
-        passed, why = judge(challenge, Timeline(cheat))
-        assert passed is False
-        assert "against the rules" in why

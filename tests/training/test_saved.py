@@ -70,6 +70,11 @@ def test_a_damaged_link_is_refused_or_means_the_same(experiment, data):
             assert saved.from_link(damaged) == experiment
 
 
+def test_brackets_and_quotes_in_a_text_are_not_nesting():
+    experiment = Experiment({"A": Branch(Plan())}, text='\\" [{' * 100)
+    assert saved.from_file(saved.to_file(experiment).encode()) == experiment
+
+
 def places(value):
     for key in value if isinstance(value, dict) else range(len(value)):
         yield value, key
@@ -96,7 +101,8 @@ def test_any_value_in_any_place_is_refused_or_can_be_saved_again(value):
         (packed(b'{"version": 1, "branches": {"A": {"settings": {"lr": 1e9}}}}'), "lr must be"),
         (packed(b'{"version": 1, "branches": {"A": {"settings": {"rl": 1}}}}'), "no setting"),
         (packed(b'{"version": 1, "branches": {"A": {"step": 2001}}}'), "0 to 2,000"),
-        (packed(b"[" * 200_000), "not JSON"),
+        (packed(b"[" * 200_000), "nested over 20 deep"),
+        (packed(b'{"version": 1,\n"branches": {"A": {},}}'), "not JSON at line 2"),
         (packed(b" " * 5_000_000), "larger than"),
     ],
     ids=lambda value: value[:24],

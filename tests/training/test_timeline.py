@@ -1,5 +1,7 @@
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import stability
@@ -38,8 +40,37 @@ def test_checkpoints_level_off_and_any_step_can_still_be_reached(monkeypatch):
     assert long.fork(333).run.state.weights.tobytes() == then.tobytes()
 
 
-def test_bad_arguments_are_named():
-    with pytest.raises(stability.InputError, match="no setting called 'rate'"):
-        stability.train(rate=1)
-    with pytest.raises(stability.InputError, match="from 0 to 3"):
-        stability.train(steps=3).fork(4)
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: stability.train(rate=1), "no setting called 'rate'"),
+        (lambda: stability.train("some text"), "by name"),
+        (lambda: stability.train({"lr": 0.1}), "by name"),
+        (lambda: stability.train(text=Path("book.txt")), "must be a string"),
+        (lambda: stability.train(stability.BadBatch(50), steps=50), "last step is 49"),
+        (lambda: stability.train(stability.Drop(50, 1), steps=50), "would never happen"),
+        (lambda: stability.train(steps=3).fork(4), "from 0 to 3"),
+        (lambda: stability.train(steps=3).fork(1, {"lr": 1}), "by name"),
+        (lambda: stability.train(steps=3).fork(1, stability.BadBatch(3)), "would never happen"),
+        (lambda: stability.train(steps=3).curve("loss"), "try train_loss"),
+        (lambda: stability.train(steps=3).train("9"), "must be a step"),
+    ],
+)
+def test_bad_arguments_are_named(call, cause):
+    with pytest.raises(stability.InputError, match=cause):
+        call()
+
+
+def test_events_may_come_in_a_list_and_numbers_from_numpy():
+    plain = stability.train(stability.BadBatch(2), steps=4, lr=0.5, qk_norm=True)
+    events = [stability.BadBatch(np.int64(2))]
+    other = stability.train(events, steps=np.int32(4), lr=np.float32(0.5), qk_norm=np.True_)
+    assert (repr(other.plan), other.table) == (repr(plain.plan), plain.table)
+    assert plain.plan.bad_steps == [2]
+
+
+def test_a_soft_cap_hides_no_score_from_the_probes_or_from_qk_clip():
+    capped = stability.train(lr=0.1, soft_cap=30, steps=120)
+    both = stability.train(lr=0.1, soft_cap=30, qk_clip=30, steps=120)
+    assert capped.probe().max_score > 100
+    assert both.probe().max_score < capped.probe().max_score / 2

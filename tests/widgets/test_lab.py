@@ -5,7 +5,6 @@ import contextlib
 import csv
 import io
 import json
-import math
 
 import numpy as np
 import pytest
@@ -14,41 +13,12 @@ from hypothesis import strategies as st
 
 from stability.errors import InputError
 from stability.training import saved
-from stability.training.corpus import alice
-from stability.training.plan import BadBatch, Plan
+from stability.training.plan import BadBatch, Change, Plan
 from stability.training.settings import Settings
 from stability.widgets.chart import linear_axis
+from stability.widgets.lab import commands
 from stability.widgets.lab.charts import thinned
-from stability.widgets.lab.commands import Lab
-from stability.widgets.widget import to_json
-
-OWN_TEXT = base64.b64encode(alice().text[:5000][::-1].encode()).decode()
-
-
-class Reader:
-    def __init__(self, *events, **options):
-        async def nothing_to_fetch(paths):
-            pass
-
-        self.lab = Lab(nothing_to_fetch)
-        self.bench = self.lab.bench
-        plan = Plan(Settings(**{"steps": 80} | options), events)
-        self("link", saved.to_link(saved.Experiment({"A": saved.Branch(plan)})))
-
-    def __call__(self, command, value=None):
-        """The reply, once all the work that the command set off is done."""
-        first = self.ask(command, value)
-        self.bench.work(math.inf)
-        return first | self.ask("look", None) | {"notice": first.get("notice")}
-
-    def ask(self, command, value):
-        # Nothing here really waits, and Playwright's event loop may be running in this thread.
-        with pytest.raises(StopIteration) as done:
-            self.lab.answer(command, value).send(None)
-        return json.loads(to_json(done.value.value))
-
-    def weights(self, name):
-        return self.bench.branches[name].timeline.run.state.weights.tobytes()
+from tests.widgets.reader import OWN_TEXT, Reader
 
 
 def test_a_fork_that_changes_nothing_is_bit_identical():
@@ -112,7 +82,7 @@ def test_divergence_is_explained_and_a_change_goes_back_before_it():
 )
 def test_the_caption_says_what_met_a_bad_batch(guard, words):
     caption = Reader(BadBatch(70), **guard)("run")["frame"]["caption"]
-    assert caption.startswith("<b>Step 70: </b>the bad batch&#x27;s gradient was")
+    assert "At step 70 the bad batch&#x27;s gradient was" in caption
     assert words in caption
 
 
@@ -153,13 +123,18 @@ def link_to(**fields):
 @pytest.mark.parametrize(
     ("command", "value", "cause"),
     [
-        ("set", ["lr", "fast"], "Learning rate must be a number from 0.000001 to 100, not fast"),
-        ("set", ["steps", "60000"], "50,000 steps at most"),
+        ("set", ["lr", "fast"], "Learning rate: “fast” is not a number"),
+        ("set", ["lr", "200"], "Learning rate must be a number from 0.000001 to 100, not 200"),
+        ("set", ["clip", "1,500"], "1.5 or 1500"),
+        ("set", ["steps", "2,000,000"], "from 1 to 50,000, not 2000000"),
+        ("set", ["steps", "60000"], "from 1 to 50,000"),
         ("set", ["steps", "5"], "past step 5"),
         ("feed", "", "1 to 144"),
         ("feed", "日本", "only a–z"),
         ("drop", "-1", "number of batches"),
         ("fork", None, "four already"),
+        ("forget", "3", "gone already"),
+        ("undo", None, "nothing to undo"),
         ("text", "", "too short"),
         ("open", "e30=", "no version"),
         ("link", "preset=nothing", "no preset"),
@@ -182,7 +157,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(command, value, cause):
 
 
 COMMANDS = st.one_of(
-    st.tuples(st.sampled_from(["run", "step", "reset", "fork"]), st.none()),
+    st.tuples(st.sampled_from(["run", "step", "reset", "fork", "undo"]), st.none()),
     st.tuples(st.just("seek"), st.integers(0, 40).map(str)),
     st.tuples(st.sampled_from(["select", "remove"]), st.sampled_from("ABCD")),
     st.tuples(st.sampled_from(["feed", "drop", "forget"]), st.sampled_from(["1", "7"])),
@@ -198,9 +173,9 @@ COMMANDS = st.one_of(
 
 @given(st.lists(COMMANDS, min_size=4, max_size=9))
 @settings(max_examples=20)
-def test_after_any_commands_the_link_reopens_the_same_weights(commands):
+def test_after_any_commands_the_link_reopens_the_same_weights(script):
     do, other = Reader(steps=30), Reader()
-    for command, value in commands:
+    for command, value in script:
         with contextlib.suppress(InputError):
             do(command, value)
     link = do("look")["link"]
@@ -225,3 +200,92 @@ def test_thinning_a_long_curve_keeps_its_spike(step):
     steps, kept = thinned(np.arange(20_000.0), values, linear_axis("", 0, 20_000))
     assert len(steps) < 250
     assert steps[kept.argmax()] == step
+
+
+def test_the_csv_waits_for_every_branch(monkeypatch):
+    monkeypatch.setattr(commands, "PROMPT_WORK_SECONDS", 0)
+    do = Reader()
+    branches = {name: saved.Branch(Plan(Settings(seed=7 + i)), 30) for i, name in enumerate("AB")}
+    do.ask("link", link_to(branches=branches, challenge="survive", prediction=0))
+    early = do.ask("csv", None)
+    assert "download" not in early
+    assert early["pending"].endswith("0%.")
+    assert "once every branch has caught up" in early["frame"]["verdict"]
+    whole = do("look")
+    assert len(whole["download"][1].splitlines()) == 1 + 2 * 31
+    assert not whole["pending"]
+    assert "download" not in do("look")
+
+
+@pytest.mark.parametrize(
+    ("command", "value"),
+    [
+        ("remove", "A"),
+        ("reset", None),
+        ("forget", "0"),
+        ("set", ["lr", "0.5"]),
+        ("preset", "healthy"),
+        ("challenge", ["survive", "0"]),
+        ("text", OWN_TEXT),
+        ("open", base64.b64encode(b'{"version": 1, "branches": {"C": {}}}').decode()),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_whatever_discards_work_says_so_and_can_be_undone(command, value):
+    do = Reader(BadBatch(70), Change(60, "lr", 0.02))
+    for _ in range(20):
+        do.bench.tick()
+    before, weights = do("fork"), do.weights("A")
+    assert not before["undo"]
+    assert do.ask(command, value)["undo"]
+    assert do.ask("pause", None)["undo"]
+    after = do("undo")
+    assert (after["link"], after["undo"], do.weights("A")) == (before["link"], "", weights)
+
+
+def test_undo_goes_back_through_several_discards_but_never_over_an_edit():
+    do = Reader()
+    do("fork")
+    three = do("fork")["link"]
+    do("remove", "B")
+    do("remove", "C")
+    assert do("undo")["undo"] == "Branch B is removed."
+    assert do("undo")["link"] == three
+    do("remove", "B")
+    assert not do("set", ["lr", "0.02"])["undo"]
+
+
+def test_a_link_that_waits_for_its_text_is_not_lost():
+    author = Reader(lr=0.03)
+    author("text", OWN_TEXT)
+    link, do = author("fork")["link"], Reader()
+    assert do("link", link)["unopened"]
+    for command in ("run", "csv", "fork"):
+        with pytest.raises(InputError, match="own text"):
+            do(command)
+    assert saved.from_file(do("save")["download"][1].encode()) == saved.from_link(link)
+    assert do("text", None)["undo"] == "That replaced your 2 branches."
+    assert do("undo")["link"] == link
+    assert not do("text", OWN_TEXT)["unopened"]
+
+
+def test_a_finished_runs_setting_can_be_put_back_to_its_first_value():
+    do = Reader(Change(30, "lr", 0.02))
+    assert do("run")["controls"]["lr"] == "0.02"
+    assert do("set", ["lr", "0,01"])["controls"]["lr"] == "0.01"
+    assert do.bench.timeline.plan == Plan(Settings(steps=80))
+
+
+def test_a_guard_comes_back_on_at_the_strength_it_had():
+    do = Reader()
+    do("set", ["clip", "0.3"])
+    assert do("set", ["clip_on", ""])["controls"]["clip"] == "0.3"
+    do("set", ["clip_on", "on"])
+    assert do.bench.timeline.plan.settings.clip == 0.3
+
+
+@pytest.mark.parametrize("value", [5e-324, 1e-300, 1e6])
+def test_guards_at_the_ends_of_their_ranges_can_be_drawn(value):
+    for names in (["clip", "soft_cap"], ["clip"], ["qk_clip"]):
+        reply = Reader(steps=5, **dict.fromkeys(names, value))("run")
+        assert reply["over"]

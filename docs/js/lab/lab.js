@@ -15,10 +15,13 @@ export async function mount(root) {
     if (clock.value === step) delete clock.dataset.editing;
   });
 
-  root.addEventListener("click", ({ target }) => {
+  root.addEventListener("click", ({ target, detail: clicks }) => {
     const button = /** @type {HTMLElement} */ (target).closest("button");
-    if (target === one(root, ".notice")) session.notify("");
-    if (button) press(session, button);
+    // The second half of a double click lands on whatever the first has put under the pointer.
+    if (button && (clicks < 2 || "repeats" in button.dataset)) press(session, button);
+  });
+  addEventListener("pageshow", ({ persisted }) => {
+    if (persisted) session.refresh();
   });
   root.addEventListener("input", ({ target }) => {
     const input = /** @type {HTMLInputElement} */ (target);
@@ -53,13 +56,15 @@ async function press(session, button) {
   else if (action === "paste")
     sendFile(session, "text", new Blob([controls.own_text]), one(root, "[name=text_file]"));
   else if (command === "share") share(session);
-  else if (command) session.send(command, from ? controls[from] : button.getAttribute("value"));
-  else if (challenge) {
+  else if (command) {
+    const done = await session.send(command, from ? controls[from] : button.getAttribute("value"));
+    if (done && command === "feed") showCharts(session);
+  } else if (challenge) {
     const started = await session.send("challenge", [
       challenge,
       controls[`predict_${challenge}`] ?? "",
     ]);
-    if (started) showCharts(root);
+    if (started) showCharts(session);
   }
 }
 
@@ -91,26 +96,32 @@ async function change(session, input) {
  * @param {HTMLElement} input
  */
 async function sendFile(session, command, blob, input) {
-  session.notify("Reading…");
+  session.messages.say("Reading…");
   try {
     const opened = await session.send(command, await toBase64(blob, Number(input.dataset.limit)));
-    if (opened) showCharts(session.root);
+    if (opened) showCharts(session);
   } catch (error) {
-    session.notify(reasonOf(error), "refusal");
+    session.messages.say(reasonOf(error), "refusal");
   }
 }
 
-const showCharts = (/** @type {HTMLElement} */ root) =>
-  root.scrollIntoView({ behavior: prefersStillness() ? "auto" : "smooth" });
+/** Brings the story and the loss chart into view, if the chart is not. */
+function showCharts(/** @type {Session} */ { root, steadier }) {
+  const chart = one(root, "[data-slot=val_loss_chart]").getBoundingClientRect();
+  const clock = one(root, ".cockpit").getBoundingClientRect();
+  if (chart.top >= clock.bottom && chart.bottom <= innerHeight) return;
+  steadier.release();
+  one(root, ".story").scrollIntoView({ behavior: prefersStillness() ? "auto" : "smooth" });
+}
 
 async function share(/** @type {Session} */ session) {
   await session.send("share");
-  const caveat = one(session.root, ".notice").textContent;
+  const caveat = session.messages.notice.textContent;
   session.address.write(session.address.link, "replace");
   try {
     await navigator.clipboard.writeText(location.href);
-    session.notify(`Link copied. ${caveat}`);
+    session.messages.say(`Link copied. ${caveat}`);
   } catch {
-    session.notify(`Copy the link from the address bar. ${caveat}`);
+    session.messages.say(`Copy the link from the address bar. ${caveat}`);
   }
 }

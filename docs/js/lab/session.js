@@ -7,6 +7,8 @@ import { recordedFrame } from "../recorded.js";
 import { Status } from "../status.js";
 import { Address } from "./address.js";
 import { download, keepText, keptText, toBase64 } from "./files.js";
+import { Messages } from "./messages.js";
+import { Steadier } from "./steady.js";
 
 /** While training, frames come this far apart; each one costs the worker about ten steps. */
 const FRAME_GAP_MS = 300;
@@ -32,16 +34,18 @@ export class Session {
   #runWhenLive = false;
   #queue = Promise.resolve();
   #timer = 0;
-  #noticeTimer = 0;
 
   /** @param {HTMLElement} root */
   constructor(root) {
     this.root = root;
-    this.status = new Status(root, () =>
-      python.state === "live" ? this.send("look") : this.open(this.address.link),
-    );
+    this.status = new Status(root, () => this.refresh());
+    this.messages = new Messages(root);
+    this.steadier = new Steadier(one(root, ".knobs"));
     this.status.comfort = "Your experiment is safe in the address.";
-    this.address = new Address((link) => this.open(link));
+    this.address = new Address((link) => {
+      this.#runWhenLive = false; // That wish was for the experiment that has just been left.
+      this.open(link);
+    });
     this.#runWhenLive = this.address.link.startsWith("preset=") && !prefersStillness();
     python.addEventListener("change", () => {
       if (python.state === "live") this.#resume();
@@ -51,6 +55,11 @@ export class Session {
     });
   }
 
+  /** Puts the figures and the controls back to what the experiment says. */
+  refresh() {
+    return python.state === "live" ? this.send("look") : this.open(this.address.link);
+  }
+
   /** Before Python is live, a preset shows its recording and any other link waits. */
   async open(/** @type {string} */ link) {
     if (this.status.live) {
@@ -58,7 +67,12 @@ export class Session {
       return;
     }
     this.address.link = link;
-    if (link.startsWith("experiment=")) this.notify("Your experiment opens once Python is ready.");
+    if (link.startsWith("experiment=")) {
+      this.#showPreset("");
+      this.#showUnopened("This link's experiment opens once Python is ready.");
+      return;
+    }
+    this.status.report({ waiting: true });
     const index = JSON.parse(this.root.dataset.recorded ?? "");
     const named = link.slice("preset=".length);
     const preset = index.choices.preset.includes(named) ? named : "healthy";
@@ -67,7 +81,9 @@ export class Session {
       if (this.status.live || this.address.link !== link) return;
       paint(this.root, frame);
       this.#showPreset(preset);
-      this.status.report({});
+      this.#showControls(JSON.parse(one(this.root, `[data-preset=${preset}]`).dataset.shows ?? ""));
+      this.#showUnopened("");
+      this.status.report({ trouble: "" });
     } catch (error) {
       this.status.report({ trouble: reasonOf(error) });
     }
@@ -90,8 +106,7 @@ export class Session {
     }
     this.#runWhenLive = true;
     if (python.state === "idle") python.start();
-    if (python.state !== "failed")
-      this.notify("This is a recording. Training starts once Python is ready.");
+    if (python.state !== "failed") this.messages.say("Training starts once Python is ready.");
   }
 
   /**
@@ -107,19 +122,6 @@ export class Session {
     return done;
   }
 
-  /**
-   * @param {string} words
-   * @param {"refusal" | "news"} kind
-   */
-  notify(words, kind = "news") {
-    const notice = one(this.root, ".notice");
-    notice.textContent = words;
-    notice.dataset.kind = kind;
-    clearTimeout(this.#noticeTimer);
-    if (kind === "news")
-      this.#noticeTimer = window.setTimeout(() => notice.replaceChildren(), 8000);
-  }
-
   /** Also after a retry: the address is all that a new worker needs. */
   async #resume() {
     const opened = await this.send("link", this.address.link || "preset=healthy");
@@ -132,19 +134,19 @@ export class Session {
    * @param {unknown} value
    */
   async #carryOut(command, value) {
+    if (command !== "look") this.status.report({ waiting: true });
     try {
       let reply = await python.ask("lab", [command, value]);
       const kept = reply.needs && (await keptText(reply.needs));
       if (kept) reply = await python.ask("lab", ["text", kept]);
       else if (reply.digest) await this.#keep(reply, command === "text" ? value : null);
-      if (command !== "look") this.#holdAddress = Boolean(reply.needs);
       this.#show(reply, command);
       return !reply.needs;
     } catch (error) {
       // Any other error has stopped Python, which the status line reports.
       if (!(error instanceof Refusal)) return false;
       this.#holdAddress ||= command === "link";
-      this.notify(error.message, "refusal");
+      this.messages.say(error.message, "refusal");
       await this.#carryOut("look", null);
       return false;
     }
@@ -166,22 +168,36 @@ export class Session {
   #show(reply, command) {
     const { root } = this;
     const focused = /** @type {HTMLButtonElement} */ (document.activeElement);
-    paint(root, reply.frame);
+    this.steadier.during(() => {
+      paint(root, reply.frame);
+      this.#showUnopened(reply.unopened);
+    });
     if (!focused.isConnected) this.#refocus(focused);
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
     this.#showControls(reply);
     this.#showPreset(reply.preset);
     this.#showRunning(reply.running, reply.over);
-    if (command !== "look") this.notify(reply.notice ?? "");
-    if (reply.needs) this.#askForText();
+    if (command !== "look") this.messages.say(reply.notice ?? "");
+    this.messages.follow(reply, !QUIET.includes(command));
+    if (reply.needs) one(root, "[data-drawer=text]").setAttribute("open", "");
     if (reply.download) download(reply.download[0], reply.download[1]);
-    const lazily = reply.busy && command !== "pause" ? "lazily" : "replace";
-    if (!this.#holdAddress)
-      this.address.write(reply.link, QUIET.includes(command) ? lazily : "push");
+    this.#record(reply, command);
     clearTimeout(this.#timer);
     if (reply.busy) {
       this.#timer = window.setTimeout(() => this.send("look"), FRAME_GAP_MS);
     }
+  }
+
+  /**
+   * @param {{link: string, busy: boolean}} reply
+   * @param {string} command
+   */
+  #record({ link, busy }, command) {
+    if (this.#holdAddress && command === "look") return;
+    // A link that could not be opened keeps its place in the history.
+    const pushes = !QUIET.includes(command) || (this.#holdAddress && command !== "link");
+    this.#holdAddress = false;
+    this.address.write(link, pushes ? "push" : busy && command !== "pause" ? "lazily" : "replace");
   }
 
   /** @param {{controls: Record<string, string>, idle: string[], clock: number[]}} reply */
@@ -207,13 +223,11 @@ export class Session {
     });
   }
 
-  #askForText() {
-    this.notify(
-      "This link was made with its author's own text, which a link cannot carry. " +
-        "Give the same text under “Train on your own text” to open it.",
-      "refusal",
-    );
-    one(this.root, "[data-drawer=text]").setAttribute("open", "");
+  /** While the address names an experiment that is not open, no other may pass for it. */
+  #showUnopened(/** @type {string} */ why) {
+    this.root.toggleAttribute("data-unopened", why !== "");
+    if (why) one(this.root, ".unopened").textContent = why;
+    this.status.report({ waiting: why !== "" });
   }
 
   #showPreset(/** @type {string} */ name) {

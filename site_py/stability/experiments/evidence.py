@@ -12,6 +12,7 @@ GUARDS: dict[str, tuple[str, dict[str, Value]]] = {
     "clip": ("Clipping", {"clip": 1.0}),
     "skip": ("Skipping", {"skip": True}),
     "zclip": ("ZClip", {"zclip": True}),
+    "zclip-limited": ("ZClip + limit", {"zclip": True, "clip": 1.0}),
     "qk-norm": ("QK-norm", {"qk_norm": True}),
     "soft-cap": ("Soft-cap", {"soft_cap": LIMIT}),
     "qk-clip": ("QK-Clip", {"qk_clip": LIMIT}),
@@ -50,31 +51,14 @@ def table_run(guard: str, failure: str) -> str:
     return f"{guard}-against-{failure}"
 
 
-def _behind_the_cap(guard: str) -> str | None:
-    """A capped run's own probes cannot see how large its scores really are."""
-    return "cap" if guard == "soft-cap" else None
-
-
 _MAP = tuple(
-    Variant(
-        "map",
-        map_run(guard, rate),
-        label,
-        guarded(Plan(Settings(lr=rate)), guard),
-        study=_behind_the_cap(guard),
-    )
+    Variant("map", map_run(guard, rate), label, guarded(Plan(Settings(lr=rate)), guard))
     for guard, label in MAPPED.items()
     for rate in RATES
 )
 
 _TABLE = tuple(
-    Variant(
-        "guards",
-        table_run(guard, failure),
-        label,
-        guarded(plan, guard),
-        study=_behind_the_cap(guard) if failure == "collapse" else None,
-    )
+    Variant("guards", table_run(guard, failure), label, guarded(plan, guard))
     for failure, (_, plan) in FAILURES.items()
     for guard, (label, _) in GUARDS.items()
 )

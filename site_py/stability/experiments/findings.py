@@ -1,18 +1,14 @@
 """The figures that "Which guard, when" quotes, worked out from recordings."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from stability.diagnosis.reading import Outcome
 from stability.experiments.evidence import RATES, SPIKY_RATES, map_run, table_run
 from stability.experiments.recordings import SeedRecord, load
-from stability.experiments.summaries import Spread, final, over_seeds
+from stability.experiments.summaries import Spread, final, over_seeds, survivors_of
 from stability.experiments.variant import SEEDS
-
-COLLAPSED_SCORE = 1000
-# About the loss of knowing only how common each character is.
-WRECKED_LOSS = 3.0
 
 
 def capped_loss(run: SeedRecord) -> float:
@@ -35,28 +31,17 @@ def best_rate(guard: str) -> float:
     return min(RATES, key=lambda rate: sweep(guard, rate).mean)
 
 
-def usable(run: SeedRecord) -> bool:
-    return run.diverged_at is None and run.whole.val_loss < WRECKED_LOSS
-
-
-def largest_score(run: SeedRecord) -> float:
-    """At the end of the run, and before any soft-cap."""
-    return float(run.study["largest"][-1]) if "largest" in run.study else run.whole.max_score
-
-
 def scores(guard: str, rate: float) -> Spread:
-    return over_seeds(map_run(guard, rate), largest_score)
+    return final(map_run(guard, rate), "max_score")
 
 
 def survivors(guard: str, failure: str) -> int:
-    limit = COLLAPSED_SCORE if failure == "collapse" else math.inf
-    runs = load(table_run(guard, failure)).runs
-    return sum(usable(run) and largest_score(run) < limit for run in runs)
+    return len(survivors_of(table_run(guard, failure)))
 
 
 def usable_losses(guard: str, failure: str) -> Spread:
     runs = load(table_run(guard, failure)).runs
-    return Spread(np.array([run.whole.val_loss for run in runs if usable(run)]))
+    return Spread(np.array([run.whole.val_loss for run in runs if not run.outcome.lost]))
 
 
 def skips(failure: str) -> Spread:
@@ -81,35 +66,36 @@ def studied(name: str, measure: str) -> Spread:
     return over_seeds(name, lambda run: float(run.study[measure][-1]))
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
+    """A second try at a run that diverged."""
+
     seed: int
-    diverged_at: int
     start: int
-    again_at: int | None
+    end: int
+    outcome: Outcome
 
 
-def outcomes(rate: float, remedy: str) -> list[Outcome]:
+def outcomes(rate: float, remedy: str) -> list[Attempt]:
     """What `remedy` did for each run at this rate that diverged by itself."""
     found = []
     for run in load(f"spiky-at-{rate:g}").runs:
         if run.diverged_at is not None:
-            start, end = run.study[remedy].tolist()
-            again_at = int(end) if math.isfinite(end) else None
-            found.append(Outcome(run.seed, run.diverged_at, int(start), again_at))
+            start, end, outcome = map(int, run.study[remedy])
+            found.append(Attempt(run.seed, start, end, Outcome(outcome)))
     return found
 
 
-def every_outcome(remedy: str) -> list[Outcome]:
+def every_outcome(remedy: str) -> list[Attempt]:
     return [outcome for rate in SPIKY_RATES for outcome in outcomes(rate, remedy)]
 
 
-def rescued(tried: list[Outcome]) -> int:
-    return sum(outcome.again_at is None for outcome in tried)
+def rescued(tried: list[Attempt]) -> int:
+    return sum(attempt.outcome is Outcome.SURVIVED for attempt in tried)
 
 
-def relapses(tried: list[Outcome]) -> Spread:
-    """The steps from going back until diverging again."""
-    return Spread(np.array([each.again_at - each.start for each in tried if each.again_at]))
+def relapses(tried: list[Attempt]) -> Spread:
+    """For each that diverged again, the steps from going back until then."""
+    return Spread(np.array([a.end - a.start for a in tried if a.outcome is Outcome.DIVERGED]))
 
 
 def out_of_all(count: int) -> str:

@@ -14,9 +14,9 @@ from stability.experiments.catalogue import VARIANTS
 from stability.model.arrays import Array
 from stability.paths import ANIMATIONS
 from stability.training.checkpoint import timeline_from_arrays, timeline_to_arrays
+from stability.training.examine import divergence_of
 from stability.training.plan import Plan
 from stability.training.timeline import Timeline
-from stability.training.trouble import onset
 
 RUN_UP = 150
 CHECKPOINT_GAP = 300
@@ -43,7 +43,8 @@ def preset_path(name: str, root: Path = ANIMATIONS) -> Path:
 
 def start_of(timeline: Timeline) -> int:
     """Where the lab starts a preset: a little before its trouble, or at the beginning."""
-    return 0 if timeline.diverged_at is None else max(0, (onset(timeline) - RUN_UP) // 50 * 50)
+    found = divergence_of(timeline)
+    return max(0, (found.start - RUN_UP) // 50 * 50) if found else 0
 
 
 def measure(name: str) -> dict[str, Array]:

@@ -34,7 +34,8 @@ _SOURCES = (
     *(f"training/{n}" for n in _TRAINING),
     "training/corpus",
 )
-_STUDY_SOURCES = ("experiments/studies", "training/trouble")
+_READING = ("training/examine", "diagnosis/detectors", "diagnosis/reading")
+_STUDY_SOURCES = ("experiments/studies", *_READING)
 
 _MEASURE_PRESET = """
 import json, numpy
@@ -74,7 +75,7 @@ def record(variants: Iterable[Variant], root: Path = ANIMATIONS, force: bool = F
 
 
 def record_presets(run_in_pyodide: Callable[[str, Path], None], force: bool = False) -> int:
-    code = _fingerprint(*_SOURCES, "experiments/presets", "training/trouble")
+    code = _fingerprint(*_SOURCES, "experiments/presets", *_READING)
     recipes = {name: {"plan": asdict(each.plan), "code": code} for name, each in PRESETS.items()}
     stale = [name for name in PRESETS if force or not _made_by(preset_path(name), recipes[name])]
     for name in tqdm(stale, desc="presets", unit="run", disable=None if stale else True):

@@ -6,12 +6,14 @@ Each variant has up to two NumPy archives in `animations/EXPERIMENT/`, with noth
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from stability.diagnosis.curves import Curves, Signal
+from stability.diagnosis.reading import Outcome, read
 from stability.experiments.catalogue import VARIANTS
 from stability.experiments.variant import SEEDS, Variant
 from stability.model.arrays import Array, Ids
@@ -19,6 +21,7 @@ from stability.model.parameters import Parameters
 from stability.model.probes import Probe
 from stability.paths import ANIMATIONS
 from stability.training.checkpoint import state_from_arrays
+from stability.training.corpus import alice
 from stability.training.step import State
 
 
@@ -55,6 +58,19 @@ class SeedRecord:
     @property
     def last(self) -> Probe:
         return Probe(*self.probes[-1].tolist())
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """Judged on the probe windows, as the lab judges the same run."""
+        steps = self.probe_steps.astype(np.float64)
+        curves = Curves(
+            Signal(steps, self.curve("val_loss")),
+            max_score=Signal(steps, self.curve("max_score")),
+            skipped=self.skipped.tolist(),
+            diverged_at=self.diverged_at,
+            trivial_loss=alice().trivial_loss,
+        )
+        return read(curves).outcome
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Further measurements on a finished run, saved with its recording."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,16 +10,15 @@ from stability.model.attention import Pattern
 from stability.model.decoder import forward
 from stability.model.layers import soft_cap
 from stability.model.parameters import CONTEXT, Parameters
+from stability.training.examine import GO_BACK, divergence_of, examine
 from stability.training.plan import Drop, Plan
 from stability.training.step import State
 from stability.training.timeline import Timeline
-from stability.training.trouble import onset
 
 Study = Callable[[Timeline, dict[int, State]], dict[str, Array]]
 """Given the run and its states at the player's steps."""
 
 FLAT_SLOPE = 0.01
-GO_BACK = 100
 DROPPED = 200
 FOLLOW_UP = 2000
 
@@ -28,7 +26,7 @@ FOLLOW_UP = 2000
 def raw_scores(patterns: list[Pattern]) -> Array:
     """Every unmasked score before the cap, flat."""
     queries, keys = np.tril_indices(CONTEXT)
-    return np.array([pattern.uncapped[..., queries, keys] for pattern in patterns]).ravel()
+    return np.array([pattern.scores[..., queries, keys] for pattern in patterns]).ravel()
 
 
 def cap_slope(scores: Array, cap: float) -> Array:
@@ -37,12 +35,12 @@ def cap_slope(scores: Array, cap: float) -> Array:
 
 
 def cap(timeline: Timeline, states: dict[int, State]) -> dict[str, Array]:
-    """At each of the player's steps: the share of scores where the cap is flat, and the largest."""
+    """At each of the player's steps: the share of scores where the cap is flat."""
     guards, ids = timeline.run.guards, timeline.run.corpus.probe_windows()[:, :-1]
     weights = (Parameters(states[step].weights) for step in PLAYER_STEPS)
     scores = np.array([raw_scores(forward(each, ids, guards).patterns) for each in weights])
     flat = cap_slope(scores, guards.soft_cap) < FLAT_SLOPE
-    return {"flat": flat.mean(axis=1), "largest": np.abs(scores).max(axis=1)}
+    return {"flat": flat.mean(axis=1)}
 
 
 def arrival(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
@@ -52,11 +50,12 @@ def arrival(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
 def rescue(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
     """For a run that diverged, what each way of going back leads to.
 
-    Each gives (the step it starts from, the step where it diverges or infinity).
+    Each gives (the step it starts from, the step where it ends, its `Outcome`).
     """
-    if timeline.diverged_at is None:
+    divergence = divergence_of(timeline)
+    if divergence is None:
         return {}
-    back = max(0, onset(timeline) - GO_BACK)
+    back = max(0, divergence.start - GO_BACK)
     longer = timeline.plan.changed(back, "steps", back + FOLLOW_UP)
     # PaLM's check: an earlier checkpoint meets the very batches that led up to the divergence.
     earlier = max(0, back - DROPPED)
@@ -66,14 +65,15 @@ def rescue(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
         "halve": (back, longer.changed(back, "lr", longer.settings.lr / 2)),
         "replay": (
             earlier,
-            replay.changed(earlier, "steps", earlier + timeline.diverged_at - back + GO_BACK),
+            replay.changed(earlier, "steps", earlier + divergence.step - back + GO_BACK),
         ),
     }
-    ends = {
-        name: timeline.rewound(plan, start).train().diverged_at
-        for name, (start, plan) in attempts.items()
-    }
-    return {name: np.array([attempts[name][0], end or math.inf]) for name, end in ends.items()}
+
+    def attempt(start: int, plan: Plan) -> Array:
+        again = timeline.rewound(plan, start).train()
+        return np.array([start, again.step, examine(again).outcome])
+
+    return {name: attempt(*way) for name, way in attempts.items()}
 
 
 STUDIES: dict[str, Study] = {"cap": cap, "arrival": arrival, "rescue": rescue}

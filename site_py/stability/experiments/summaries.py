@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stability.diagnosis.reading import Outcome
 from stability.experiments.recordings import SeedRecord, load
 from stability.experiments.variant import BAD_STEP
 from stability.model.arrays import Array
@@ -59,6 +60,10 @@ def final(name: str, measure: str = "val_loss") -> Spread:
 def divergences(name: str) -> list[int]:
     """The step at which each run that diverged did so."""
     return [run.diverged_at for run in load(name).runs if run.diverged_at is not None]
+
+
+def survivors_of(name: str) -> list[SeedRecord]:
+    return [run for run in load(name).runs if run.outcome is Outcome.SURVIVED]
 
 
 def clearly_below(first: Spread, second: Spread) -> bool:

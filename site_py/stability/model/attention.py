@@ -26,8 +26,8 @@ class Guards:
 class Pattern(NamedTuple):
     """What one block's heads did. Each array is (windows, heads, query, key)."""
 
-    uncapped: Array
     scores: Array
+    """Before any soft-cap, which would hide how large they are."""
     weights: Array
 
 
@@ -81,10 +81,10 @@ def attention(
     queries, keys, values = _split_heads(projected, length)
     if guards.qk_norm:
         queries, keys, norm_back = qk_norm(queries, keys, block)
-    uncapped, score_back = score(queries, keys)
+    scores, score_back = score(queries, keys)
     cap = guards.soft_cap
-    scores, cap_back = soft_cap(uncapped, cap) if cap else unchanged(uncapped)
-    weights, softmax_back = softmax(scores + causal_mask(length))
+    capped, cap_back = soft_cap(scores, cap) if cap else unchanged(scores)
+    weights, softmax_back = softmax(capped + causal_mask(length))
     y, out_back = linear(_join_heads(weights @ values), block["out"])
 
     def backward(dy: Array) -> Array:
@@ -94,4 +94,4 @@ def attention(
             dqueries, dkeys = norm_back(dqueries, dkeys)
         return project_back(_join_heads(dqueries, dkeys, weights.mT @ dmixed))
 
-    return y, backward, Pattern(uncapped, scores, weights)
+    return y, backward, Pattern(scores, weights)

@@ -13,7 +13,14 @@ from stability.widgets.widget import find, to_json
 Assets = dict[str, bytes]
 """By the address that scripts and templates use; `addresses.py` decides the published one."""
 
-SHIPPED = ("*.py", "model/*.py", "training/**/*.*", "experiments/*.py", "widgets/**/*.py")
+SHIPPED = (
+    "*.py",
+    "model/*.py",
+    "diagnosis/*.py",
+    "training/**/*.*",
+    "experiments/*.py",
+    "widgets/**/*.py",
+)
 NEEDED_TO_START = (
     "runtime/pyodide/pyodide.mjs",
     "runtime/pyodide/pyodide.asm.mjs",

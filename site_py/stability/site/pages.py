@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined, TemplateError
 
+from stability.diagnosis import detectors
 from stability.errors import InputError
 from stability.experiments import (
     catalogue,
@@ -104,6 +105,7 @@ def _environment() -> Environment:
         "larger": larger,
         "evidence": evidence,
         "findings": findings,
+        "detectors": detectors,
         "studies": studies,
         "module": lambda name: import_module(f"stability.widgets.{name}"),
         "snippet": excerpts.whole_file,

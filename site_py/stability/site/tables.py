@@ -7,7 +7,14 @@ from stability.experiments import findings, larger, original
 from stability.experiments.catalogue import ATTENTION, BAD_BATCH
 from stability.experiments.evidence import FAILURES, GUARDS
 from stability.experiments.recordings import SeedRecord, load
-from stability.experiments.summaries import divergences, final, outlier_ratio, over_seeds, rise
+from stability.experiments.summaries import (
+    divergences,
+    final,
+    outlier_ratio,
+    over_seeds,
+    rise,
+    survivors_of,
+)
 from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
 from stability.larger import sizes
 from stability.training.settings import KINDS, SPECS, Settings, Spec, value_range
@@ -39,12 +46,12 @@ def attention(*only: str) -> Html:
 
 def bad_batch() -> Html:
     def row(variant: Variant) -> list[str]:
-        lost = len(divergences(variant.name))
+        survivors = len(survivors_of(variant.name))
         return [
             _name(variant),
             figure(over_seeds(variant.name, rise).median, 3),
-            f"{len(SEEDS) - lost} of {len(SEEDS)}",
-            "—" if lost else str(final(variant.name)),
+            findings.out_of_all(survivors),
+            "—" if divergences(variant.name) else str(final(variant.name)),
         ]
 
     head = ["Run", "Jump in loss", "Survived", "Final loss"]

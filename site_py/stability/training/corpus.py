@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from stability.errors import InputError
 from stability.model.arrays import Ids
-from stability.model.parameters import CONTEXT
+from stability.model.parameters import CONTEXT, VOCABULARY
 from stability.model.random import uniforms
 from stability.training.text import decode_file, encode, encode_compactly, spell
 from stability.wording import plural
@@ -29,6 +29,11 @@ class Corpus:
     """
 
     def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise InputError(
+                f"text must be a string, not {type(text).__name__}. "
+                "For a file, pass its content: path.read_text(encoding='utf-8')."
+            )
         refuse_if_large(len(text))
         spelled, self.dropped = spell(text)
         # Layout is no part of the language, and differs between copies of one text.
@@ -59,6 +64,14 @@ class Corpus:
     def validation_windows(self) -> Ids:
         """(count, 9): the whole validation split."""
         return self._validation[::CONTEXT].astype(np.intp)
+
+    @cached_property
+    def trivial_loss(self) -> float:
+        """The loss on the probe windows of knowing only how common each character is."""
+        # A million characters settle the counts, and counting copies them at eight bytes each.
+        sample = self._train[:: len(self._train) // 10**6 + 1, 0]
+        counts = np.bincount(sample, minlength=VOCABULARY) + 0.5
+        return float(-np.log(counts / counts.sum())[self.probe_windows()[:, 1:]].mean())
 
     def describe(self) -> str:
         kept = len(self.text)

@@ -1,5 +1,6 @@
 """A run as a value: settings and timed events decide it completely."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -83,7 +84,7 @@ class Plan:
     def changed(self, step: int, name: str, value: Value) -> "Plan":
         """With the setting `name` at `value` from `step` on, in place of any later change to it."""
         change = Change(step, name, value)
-        if getattr(self.settings_at(step), name) == change.value:
+        if getattr(self.settings_at(step), name) == change.value and not self.changes(name, step):
             return self
         kept = tuple(
             event
@@ -94,6 +95,12 @@ class Plan:
             return Plan(_applied(change, self.settings), kept)
         undone = getattr(self.settings_at(step - 1), name) == change.value
         return Plan(self.settings, kept if undone else (*kept, change))
+
+    def changes(self, name: str, after: int = -1) -> list[Change]:
+        """The changes to the setting `name` that come later than step `after`."""
+        return [
+            e for e in self.events if isinstance(e, Change) and e.name == name and e.step > after
+        ]
 
     def settings_at(self, step: int) -> Settings:
         """The settings that `step` trains with."""
@@ -107,6 +114,12 @@ class Plan:
             if start <= end:
                 end = max(start, settings.steps)
         return end
+
+    @property
+    def all_settings(self) -> list[Settings]:
+        """Each set that is in force at some time, in order."""
+        starts = sorted({start for start, _ in self._eras if start <= self.steps})
+        return [self.settings_at(start) for start in starts]
 
     def batch_at(self, step: int) -> int:
         """Where in the data stream `step` reads."""
@@ -138,6 +151,31 @@ class Plan:
 
 def _applied(change: Change, settings: Settings) -> Settings:
     return settings_from(vars(settings) | {change.name: change.value})
+
+
+def given_events(arguments: Iterable[object]) -> tuple[Event, ...]:
+    """The events that a caller passed, singly or in lists. Anything else is an error."""
+    flat = [e for each in arguments for e in (each if isinstance(each, list | tuple) else [each])]
+    events = [each for each in flat if isinstance(each, Event)]
+    for stray in (each for each in flat if not isinstance(each, Event)):
+        raise InputError(
+            f"{stray!r:.40} is not a BadBatch, a Change or a Drop. "
+            "Give anything else by name, as in lr=0.1 or text=…."
+        )
+    return tuple(events)
+
+
+def require_reached(events: Iterable[Event], plan: Plan) -> None:
+    """An event that comes after the end would do nothing, and its absence could pass unseen."""
+    last = plan.steps - 1
+    for event in events:
+        if isinstance(event, BadBatch):
+            reached = event.batch <= plan.batch_at(last)
+        else:
+            ends_the_run = isinstance(event, Change) and event.name == "steps"
+            reached = event.step <= last + ends_the_run
+        if not reached:
+            raise InputError(f"{event} would never happen: the run's last step is {last:,}.")
 
 
 def first_difference(one: Plan, other: Plan) -> int:

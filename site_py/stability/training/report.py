@@ -2,10 +2,15 @@
 
 import math
 
+from stability.diagnosis.findings import Outlier
+from stability.diagnosis.words import OUTCOMES, describe, sentence
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
+from stability.training.examine import examine
 from stability.training.timeline import Timeline
 from stability.wording import figure, plural
+
+SHOWN_FINDINGS = 5
 
 
 def as_json(timeline: Timeline) -> dict[str, object]:
@@ -35,9 +40,15 @@ def summary(timeline: Timeline) -> str:
         "steps clipped": f"{len(timeline.clipped()):,}",
         "steps skipped": f"{len(timeline.skipped()):,}",
     }
-    outcome = (
+    reading = examine(timeline)
+    rows["outcome"] = OUTCOMES[reading.outcome]
+    notable = [f for f in reading.findings if not isinstance(f, Outlier) or f.of_bad_data]
+    found = [sentence(describe(finding)) for finding in notable[:SHOWN_FINDINGS]]
+    if len(notable) > len(found):
+        found.append(f"And {len(notable) - len(found):,} more.")
+    heading = (
         f"Trained {size:,} parameters for {plural(timeline.step, 'step')}."
         if run.diverged_at is None
-        else f"Diverged at step {run.diverged_at:,}: the loss passed a million or overflowed."
+        else f"Diverged at step {run.diverged_at:,}."
     )
-    return "\n".join([outcome, *(f"  {name:<32}{value}" for name, value in rows.items())])
+    return "\n".join([heading, *(f"  {name:<32}{value}" for name, value in rows.items()), *found])

@@ -10,6 +10,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields, replace
+from itertools import accumulate
 from typing import Any
 
 from stability.errors import InputError
@@ -24,8 +25,11 @@ MAX_EVENTS = 200
 MAX_LINK_CHARACTERS = 100_000
 MAX_LINK_BYTES = 1_000_000
 MAX_FILE_BYTES = 50_000_000
+MAX_DEPTH = 20
 LINK_PREFIX = "experiment="
 EVENT_KINDS: dict[str, type[Event]] = {"bad-batch": BadBatch, "change": Change, "drop": Drop}
+_STRING_OR_BRACKET = re.compile(r""""(?:[^"\\]++|\\.)*+"?|[][{}]""")
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
 @dataclass(frozen=True)
@@ -98,13 +102,25 @@ def _encode(experiment: Experiment, omit: dict[str, Any]) -> dict[str, Any]:
 
 def _read(text: str, source: str) -> Experiment:
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        raise InputError(f"This {source} is not a saved experiment: it is not JSON.") from None
+        value = _parse(text)
+    except ValueError as error:
+        raise InputError(f"This {source} is not a saved experiment: {error}.") from None
     try:
         return _decode(value)
     except InputError as error:
         raise InputError(f"This {source} cannot be opened. {error}") from None
+
+
+def _parse(text: str) -> Any:
+    # In a browser, deep nesting overflows the stack and ends Python, with no RecursionError.
+    depths = accumulate(_NESTING.get(token[0], 0) for token in _STRING_OR_BRACKET.finditer(text))
+    if any(depth > MAX_DEPTH for depth in depths):
+        raise ValueError(f"its brackets are nested over {MAX_DEPTH} deep")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno:,}, column {error.colno:,}"
+        raise ValueError(f"it is not JSON at {place} ({error.msg})") from None
 
 
 def _decode(value: Any) -> Experiment:

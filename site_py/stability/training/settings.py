@@ -2,14 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, TypeGuard
+
+import numpy as np
 
 from stability.errors import InputError
 from stability.model.attention import Guards
+from stability.numerals import read_number
 
 Value = bool | int | float | str
 
 MAX_STEPS = 1_000_000
+_SWITCHES = {
+    **dict.fromkeys(("true", "on", "yes", "1"), True),
+    **dict.fromkeys(("false", "off", "no", "0"), False),
+}
 
 
 @dataclass(frozen=True)
@@ -109,12 +117,21 @@ def checked(name: str, value: object) -> Value:
     if kind is int:
         return whole_number(name, value, int(spec.low), int(spec.high))
     if kind is str and isinstance(value, str) and value in spec.choices:
-        return value
-    if kind is bool and isinstance(value, bool):
-        return value
+        return str(value)
+    if kind is bool and isinstance(value, bool | np.bool_):
+        return bool(value)
     if kind is float and _is_number(value) and spec.low <= value <= spec.high:
         return float(value)
     raise InputError(f"{name} must be {allowed(name)}, not {value!r:.40}.")
+
+
+def typed(name: str, text: str) -> Value:
+    """A setting's value, from what a person typed for it."""
+    kind = KINDS[name]
+    if kind in (int, float):
+        return read_number(text, whole=kind is int)
+    word = text.strip().lower()
+    return _SWITCHES.get(word, text) if kind is bool else word
 
 
 def allowed(name: str) -> str:
@@ -122,7 +139,7 @@ def allowed(name: str) -> str:
     kind = KINDS[name]
     if kind in (bool, str):
         return value_range(name)
-    return f"a {'whole ' * (kind is int)}number from {value_range(name)}"
+    return f"a {'whole number' if kind is int else 'number'} from {value_range(name)}"
 
 
 def value_range(name: str) -> str:
@@ -137,8 +154,9 @@ def value_range(name: str) -> str:
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     if _is_number(value) and low <= value <= high and value == int(value):
         return int(value)
-    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r:.40}.")
+    shown = f"{value!r:.40}".removesuffix(".0")
+    raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {shown}.")
 
 
 def _is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, Real) and not isinstance(value, bool)

@@ -2,14 +2,16 @@
 
 import math
 from array import array
-from collections.abc import Container
+from collections.abc import Container, Sequence
+from numbers import Real
 
 import numpy as np
 
+from stability.errors import InputError
 from stability.model.arrays import Array
 from stability.model.probes import Probe
 from stability.training.corpus import Corpus
-from stability.training.plan import Event, Plan, first_difference
+from stability.training.plan import Event, Plan, first_difference, given_events, require_reached
 from stability.training.run import Run
 from stability.training.settings import MAX_STEPS, Value, whole_number
 from stability.training.step import State, StepLog
@@ -55,6 +57,8 @@ class Timeline:
 
     def train(self, until: int = MAX_STEPS) -> "Timeline":
         """Go on to step `until`, to the end of the plan, or to divergence."""
+        if not isinstance(until, Real):
+            raise InputError(f"until must be a step, not {until!r:.40}.")
         while self.step < until and not self.run.finished:
             self.advance()
         return self
@@ -98,12 +102,14 @@ class Timeline:
             other._probe_if_due()
         return other
 
-    def fork(self, step: int, *events: Event, **settings: Value) -> "Timeline":
+    def fork(self, step: int, *events: Event | Sequence[Event], **settings: Value) -> "Timeline":
         """A copy taken back to `step`, with these events added and these settings from then on."""
         step = whole_number("step", step, 0, self.step)
-        plan = self.plan.with_events(*events)
+        added = given_events(events)
+        plan = self.plan.with_events(*added)
         for name, value in settings.items():
             plan = plan.changed(step, name, value)
+        require_reached(added, plan)
         return self.rewound(plan, step).train(step)
 
     def logs(self) -> dict[str, Array]:
@@ -113,6 +119,8 @@ class Timeline:
 
     def curve(self, measure: str) -> tuple[Array, Array]:
         """(steps, values) for any field of `StepLog` or of `Probe`."""
+        if measure not in (names := (*StepLog._fields, *Probe._fields)):
+            raise InputError(f"There is no curve {measure!r:.40}; try {', '.join(names)}.")
         if measure in Probe._fields:
             values = [getattr(probe, measure) for probe in self.probes.values()]
             return np.array(list(self.probes), dtype=np.float64), np.array(values)

@@ -1,14 +1,15 @@
 """The same bad batch, met at different points of a run."""
 
+from collections import Counter
 from dataclasses import replace
 
-import numpy as np
-
+from stability.diagnosis.reading import Outcome
 from stability.experiments import findings
 from stability.experiments.evidence import ARRIVALS, FOLLOWED_FOR
 from stability.experiments.recordings import SeedRecord, load
-from stability.experiments.summaries import over_seeds
+from stability.experiments.summaries import Spread, over_seeds
 from stability.model.arrays import Array, Ids
+from stability.training.corpus import alice
 from stability.widgets.chart import Axis, Chart, linear_axis
 from stability.widgets.markup import chosen_if, join, table, tag
 from stability.widgets.seeds import lines, median
@@ -16,17 +17,16 @@ from stability.widgets.widget import Controls, Frame, Widget
 from stability.wording import figure
 
 LOSS_AXIS = Axis("Validation loss", 2.2, 5, (3, 4, 5))
+FATES = {Outcome.SURVIVED: "Survived", Outcome.UNLEARNED: "Stuck", Outcome.DIVERGED: "Diverged"}
 
 
-def survivors(step: int) -> list[SeedRecord]:
-    return [run for run in load(f"arrives-at-{step}").runs if run.diverged_at is None]
+def fates(step: int) -> Counter[Outcome]:
+    return Counter(run.outcome for run in load(f"arrives-at-{step}").runs)
 
 
-def setback(step: int) -> float:
-    """How far the survivors' mean loss ends above that of runs that never met the batch."""
-    end = step + FOLLOWED_FOR
-    spared = over_seeds("unguarded", lambda run: run.at(end).val_loss).mean
-    return float(np.mean([run.at(end).val_loss for run in survivors(step)])) - spared
+def spared_loss(step: int) -> Spread:
+    """Where runs that never met the batch stand, when those that met it at `step` are judged."""
+    return over_seeds("unguarded", lambda run: run.at(step + FOLLOWED_FOR).val_loss)
 
 
 def frame(controls: Controls) -> Frame:
@@ -43,22 +43,19 @@ def frame(controls: Controls) -> Frame:
         [
             chosen_if(step == chosen, f"Step {step}"),
             figure(findings.studied(f"arrives-at-{step}", "norm").median),
-            findings.out_of_all(len(survivors(step))),
-            figure(setback(step)) if survivors(step) else "—",
+            *(str(fates(step)[outcome]) for outcome in FATES),
         ]
         for step in ARRIVALS
     ]
     return {
         "chart": Chart(clock, LOSS_AXIS, [*fed, spared]),
-        "table": table(
-            ["Arrives at", "Gradient norm", "Survived", "Setback"], rows, "Survival by arrival"
-        ),
+        "table": table(["Arrives at", "Gradient norm", *FATES.values()], rows, "Fates by arrival"),
         "caption": join(
             tag("b", f"At step {chosen}, "),
-            f"{findings.out_of_all(len(survivors(chosen)))} runs survive the batch. "
-            "One line a seed; those that never come back down diverge. "
-            "The dotted line never met the batch. "
-            f"Setback is the survivors' extra loss, {FOLLOWED_FOR} steps later.",
+            f"{findings.out_of_all(fates(chosen)[Outcome.SURVIVED])} runs survive the batch. "
+            "One line a seed; the dotted line never met it. "
+            f"A stuck run is still near {figure(alice().trivial_loss, 1)} after {FOLLOWED_FOR} "
+            "steps, knowing only how common each character is.",
         ),
     }
 

@@ -6,6 +6,7 @@ from stability.experiments import findings
 from stability.experiments.evidence import FAILURES, GUARDS, table_run
 from stability.experiments.recordings import load
 from stability.experiments.variant import SEEDS
+from stability.training.corpus import alice
 from stability.widgets.chart import Axis, Chart, Note, Rule
 from stability.widgets.markup import join, tag
 from stability.widgets.seeds import FAN, dots, guard_colour, linked_table
@@ -25,11 +26,11 @@ def frame(controls: Controls) -> Frame:
     for row, (guard, (label, _)) in enumerate(GUARDS.items()):
         name = table_run(guard, failure)
         runs = load(name).runs
-        lost = np.array([not findings.usable(run) for run in runs])
+        lost = np.array([run.outcome.lost for run in runs])
         # Lost runs have no loss to show, so they stand in two ranks.
         across = np.where(lost, LOST + RANKS[0], [run.whole.val_loss for run in runs])
         up = np.where(lost, RANKS[1], 0.14 * FAN - 0.18)
-        series.append(dots(name, guard_colour(guard), across, up - row))
+        series += dots(name, guard_colour(guard), across, up - row)
         tally = findings.out_of_all(findings.survivors(guard, failure))
         notes.append(Note(LOSS_AXIS.low, 0.48 - row, f"{label}: {tally} survive"))
     unlabelled = dict.fromkeys(BORDERS, " ")
@@ -45,12 +46,12 @@ def frame(controls: Controls) -> Frame:
         else f"All {len(SEEDS)} seeds survive with: {', '.join(cures) or 'no guard here'}."
     )
     return {
-        "chart": Chart(LOSS_AXIS, rows, series, [Rule(findings.WRECKED_LOSS)], notes),
+        "chart": Chart(LOSS_AXIS, rows, series, [Rule(alice().trivial_loss)], notes),
         "links": linked_table([table_run(guard, failure) for guard in GUARDS]),
         "caption": join(
             tag("b", verdict),
-            " A collapsed run finishes, but with a worse loss." * (failure == "collapse"),
-            " One dot a seed; click one to train that run in the lab.",
+            " One dot a seed; click one to train that run in the lab. A hollow dot did not survive:"
+            " left of the dotted line, it finished but had collapsed.",
         ),
     }
 

@@ -20,6 +20,7 @@ _STYLES: dict[str, Json] = {
     "thin": {"mode": "lines", "line": {"width": 1}, "opacity": 0.45},
     "dashed": {"mode": "lines", "line": {"width": 1.5, "dash": "dot"}},
     "dots": {"mode": "markers", "marker": {"size": 7}, "opacity": 0.75},
+    "rings": {"mode": "markers", "marker": {"size": 7, "symbol": "circle-open"}},
     "specks": {"mode": "markers", "marker": {"size": 4}},
     "crosses": {"mode": "markers", "marker": {"size": 9, "symbol": "x"}},
 }

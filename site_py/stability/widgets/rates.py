@@ -12,7 +12,8 @@ RATE_AXIS = Axis("Learning rate", RATES[0] / 1.8, RATES[-1] * 1.8, RATES, "log")
 
 
 def frame(controls: Controls) -> Frame:
-    by_score, chosen = controls["measure"] == "max_score", float(controls["rate"])
+    measure, chosen = controls["measure"], float(controls["rate"])
+    by_score = measure == "max_score"
     series = []
     for place, guard in enumerate(MAPPED):
         # Each guard stands a little to one side of its rate, so that no dots are hidden.
@@ -20,12 +21,11 @@ def frame(controls: Controls) -> Frame:
         spreads = [(findings.scores if by_score else findings.sweep)(guard, r) for r in RATES]
         middles = [spread.median for spread in spreads]
         series.append(Series("", guard_colour(guard), [r * beside for r in RATES], middles))
-        series += [
-            dots(
-                map_run(guard, rate), guard_colour(guard), rate * beside * 1.03**FAN, spread.values
+        for rate, spread in zip(RATES, spreads, strict=True):
+            across = rate * beside * 1.03**FAN
+            series += dots(
+                map_run(guard, rate), guard_colour(guard), across, spread.values, measure
             )
-            for rate, spread in zip(RATES, spreads, strict=True)
-        ]
     axis = (
         log_axis("Final largest score, before any cap (log scale)", *extent(series))
         if by_score
@@ -36,7 +36,7 @@ def frame(controls: Controls) -> Frame:
         "key": join(*(swatch(guard_colour(guard), label) for guard, label in MAPPED.items())),
         "table": _table(chosen),
         "caption": _caption(chosen),
-        "links": linked_table([map_run(guard, chosen) for guard in MAPPED]),
+        "links": linked_table([map_run(guard, chosen) for guard in MAPPED], measure),
     }
 
 
@@ -57,7 +57,8 @@ def _caption(rate: float) -> str:
         f"{label} {figure(findings.scores(guard, rate).median)}" for guard, label in MAPPED.items()
     ]
     return join(
-        "One dot a seed; lines join the medians. Click a dot to train that run in the lab. ",
+        "One dot a seed, hollow if it collapsed or learned next to nothing; lines join the "
+        "medians. Click a dot to train that run in the lab. ",
         tag("b", f"At {rate:g}"),
         f" the median largest score is: {', '.join(scores)}.",
     )

@@ -1,5 +1,9 @@
 """Spikes with no bad data, and what going back does for them."""
 
+from typing import Literal
+
+from stability.diagnosis.reading import Outcome
+from stability.diagnosis.words import OUTCOMES
 from stability.experiments import findings
 from stability.experiments.evidence import SPIKY_RATES, SPIKY_STEPS
 from stability.experiments.recordings import load
@@ -13,11 +17,12 @@ REMEDIES = {"drop": f"Drop {DROPPED} batches", "halve": "Halve the rate"}
 FIRST, SECOND = "run-unguarded", "run-qk-norm-high"
 
 
-def _life(
-    label: str, colour: str, row: float, start: int, end: int | None, horizon: int
-) -> list[Series]:
-    line = Series("", colour, [start, end or horizon], [row, row])
-    return [line] if end is None else [line, Series(label, colour, [end], [row], "crosses")]
+def _life(colour: str, row: float, start: int, end: int, outcome: Outcome) -> list[Series]:
+    line = Series("", colour, [start, end], [row, row])
+    if outcome is Outcome.SURVIVED:
+        return [line]
+    mark: Literal["crosses", "rings"] = "crosses" if outcome is Outcome.DIVERGED else "rings"
+    return [line, Series(OUTCOMES[outcome], colour, [end], [row], mark)]
 
 
 def frame(controls: Controls) -> Frame:
@@ -25,16 +30,9 @@ def frame(controls: Controls) -> Frame:
     outcomes = findings.outcomes(rate, remedy)
     series = []
     for run in load(f"spiky-at-{rate:g}").runs:
-        series += _life("diverged", FIRST, run.seed, 0, run.diverged_at, SPIKY_STEPS)
+        series += _life(FIRST, run.seed, 0, int(run.probe_steps[-1]), run.outcome)
     for each in outcomes:
-        series += _life(
-            "diverged again",
-            SECOND,
-            each.seed - 0.4,
-            each.start,
-            each.again_at,
-            each.start + FOLLOW_UP,
-        )
+        series += _life(SECOND, each.seed - 0.4, each.start, each.end, each.outcome)
     seeds = Axis("Seed", SEEDS[0] - 1, SEEDS[-1] + 0.5, SEEDS)
     rows = [
         [
@@ -51,6 +49,7 @@ def frame(controls: Controls) -> Frame:
             swatch(FIRST, "First try"),
             swatch(SECOND, "After going back"),
             tag("span", "× diverged"),
+            tag("span", "○ failed in another way"),
         ),
         "table": table(
             ["Rate", "Diverged", "Saved by dropping", "Saved by halving"], rows, "Rescues"

@@ -1,9 +1,14 @@
 """Drawing every seed of a recording."""
 
 from collections.abc import Callable
+from itertools import compress
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from stability.diagnosis.reading import Outcome
+from stability.diagnosis.words import OUTCOMES
 from stability.experiments.catalogue import VARIANTS
 from stability.experiments.recordings import SeedRecord, load
 from stability.experiments.variant import SEEDS
@@ -11,7 +16,7 @@ from stability.model.arrays import Array, Ids
 from stability.training import saved
 from stability.widgets.chart import Series
 from stability.widgets.markup import ROOT, Html, table, tag
-from stability.wording import figure
+from stability.wording import MEASURE_NAMES, figure
 
 # Spreads the seeds' dots a little, in the same order everywhere.
 FAN = np.linspace(-1, 1, len(SEEDS))
@@ -27,25 +32,37 @@ def lab_link(name: str, seed: int) -> str:
     return "lab/#" + saved.to_link(saved.Experiment({"A": saved.Branch(plan, plan.steps)}))
 
 
-def _ending(run: SeedRecord) -> str:
-    return figure(run.whole.val_loss) if run.diverged_at is None else "diverged"
+def _ending(run: SeedRecord, measure: str) -> str:
+    if run.outcome is Outcome.DIVERGED:
+        return OUTCOMES[run.outcome]
+    ending = f"{MEASURE_NAMES[measure].lower()} {figure(getattr(run.whole, measure))}"
+    return ending if run.outcome is Outcome.SURVIVED else f"{ending}, {OUTCOMES[run.outcome]}"
 
 
-def dots(name: str, colour: str, x: Array, y: Array) -> Series:
-    """A dot for each seed, which opens that run in the lab."""
-    links = [lab_link(name, seed) for seed in SEEDS]
-    names = [f"seed {run.seed}: {_ending(run)}" for run in load(name).runs]
-    return Series(VARIANTS[name].label, colour, x, y, "dots", links, names)
+def dots(name: str, colour: str, x: Array, y: Array, measure: str = "val_loss") -> list[Series]:
+    """A dot for each seed, hollow unless it survived, which opens that run in the lab."""
+    runs = load(name).runs
+    survived = np.array([run.outcome is Outcome.SURVIVED for run in runs])
+
+    def marks(style: Literal["dots", "rings"], chosen: NDArray[np.bool_]) -> Series:
+        links = [lab_link(name, run.seed) for run in compress(runs, chosen)]
+        names = [f"seed {run.seed}: {_ending(run, measure)}" for run in compress(runs, chosen)]
+        return Series(VARIANTS[name].label, colour, x[chosen], y[chosen], style, links, names)
+
+    return [each for each in (marks("dots", survived), marks("rings", ~survived)) if each.links]
 
 
-def linked_table(names: list[str]) -> Html:
+def linked_table(names: list[str], measure: str = "val_loss") -> Html:
     """The dots again, as text and for the keyboard."""
 
     def cell(name: str, run: SeedRecord) -> Html:
-        return tag("a", _ending(run), href=ROOT + lab_link(name, run.seed))
+        value = "" if run.outcome is Outcome.DIVERGED else figure(getattr(run.whole, measure))
+        fate = "" if run.outcome is Outcome.SURVIVED else tag("small", OUTCOMES[run.outcome])
+        return tag("a", value, fate, href=ROOT + lab_link(name, run.seed))
 
     rows = [[VARIANTS[name].label, *(cell(name, run) for run in load(name).runs)] for name in names]
-    return table(["Seed", *map(str, SEEDS)], rows, "Final loss of every run")
+    title = f"Final {MEASURE_NAMES[measure].lower()}"
+    return table([f"{title}, seed", *map(str, SEEDS)], rows, f"{title} of every run")
 
 
 def lines(name: str, colour: str, curve: Callable[[SeedRecord], tuple[Ids, Array]]) -> list[Series]:

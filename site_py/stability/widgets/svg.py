@@ -74,8 +74,9 @@ def _path(chart: Chart, series: Series) -> Html:
     points = points[np.isfinite(points).all(axis=1)]
     pairs = [f"{x} {y}" for x, y in np.rint(_GRID * np.clip(points, -99, 99)).astype(int).tolist()]
     # A stroke of no length with a round cap is a dot that stretching cannot squash.
-    dotted = series.style in ("dots", "specks", "crosses")
+    dotted = series.style in ("dots", "rings", "specks", "crosses")
     outline = "".join(f"M{pair}h0" for pair in pairs) if dotted else "M" + " ".join(pairs)
-    return tag(
-        "path", d=outline if pairs else None, stroke=f"var(--{series.colour})", class_=series.style
-    )
+    shape = outline if pairs else None
+    path = tag("path", d=shape, stroke=f"var(--{series.colour})", class_=series.style)
+    holes = tag("path", d=shape, stroke="var(--ground)", class_="specks")
+    return join(path, holes) if series.style == "rings" else path

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from stability.errors import InputError
 from stability.training import saved
 from stability.training.corpus import Corpus, alice
-from stability.training.plan import Change, Plan, first_difference
+from stability.training.plan import Plan, first_difference
 from stability.training.run import Run
 from stability.training.saved import BRANCH_NAMES, MAX_EVENTS, Experiment
 from stability.training.timeline import Timeline
@@ -54,8 +54,16 @@ class Bench:
         return self.branch.timeline
 
     @property
+    def timelines(self) -> dict[str, Timeline]:
+        return {name: branch.timeline for name, branch in self.branches.items()}
+
+    @property
     def corpus(self) -> Corpus:
         return self.timeline.run.corpus
+
+    @property
+    def has_own_text(self) -> bool:
+        return self.corpus.digest != alice().digest
 
     @property
     def step(self) -> int:
@@ -67,9 +75,19 @@ class Bench:
         return self.cursor is None and self.timeline.run.finished
 
     @property
+    def catching_up(self) -> bool:
+        """Until this is over, nothing may be exported or judged."""
+        return any(branch.behind for branch in self.branches.values())
+
+    @property
+    def progress(self) -> float:
+        """The share of all the branches' steps that has been trained."""
+        wanted = sum(branch.step for branch in self.branches.values())
+        return sum(timeline.step for timeline in self.timelines.values()) / (wanted or 1)
+
+    @property
     def busy(self) -> bool:
-        waiting = self.shown() is None or any(b.behind for b in self.branches.values())
-        return self.running or waiting
+        return self.running or self.catching_up or self.shown() is None
 
     def shown(self) -> Run | None:
         """The active branch's run as it was at the clock's step; None until it is replayed."""
@@ -95,16 +113,17 @@ class Bench:
     def select(self, name: str) -> None:
         self.active, self.cursor, self.running = name, None, False
 
-    def revise(self, plan: Plan) -> None:
-        """Make `plan` the active one, in a new branch if it changes what has already happened."""
+    def revise(self, plan: Plan) -> bool:
+        """Make `plan` the active one. True if that changes the past, and so needs a new branch."""
         _check(plan)
         differs_at = first_difference(self.timeline.plan, plan)
         attempted = self.branch.step + (self.timeline.diverged_at is not None)
         if differs_at < attempted:
             self.fork(plan, min(differs_at, self.step))
-        else:
-            step = self.branch.step
-            self.branches[self.active] = Branch(self.timeline.rewound(plan, step), attempted)
+            return True
+        step = self.branch.step
+        self.branches[self.active] = Branch(self.timeline.rewound(plan, step), attempted)
+        return False
 
     def fork(self, plan: Plan, step: int) -> None:
         _check(plan)
@@ -115,8 +134,11 @@ class Bench:
         self.active, self.cursor = free[0], None
 
     def remove(self, name: str) -> None:
-        if len(self.branches) > 1:
-            self.branches.pop(name, None)
+        if name not in self.branches:
+            raise InputError("That branch is gone already.")
+        if len(self.branches) == 1:
+            raise InputError("The last branch cannot be removed.")
+        del self.branches[name]
         if self.active not in self.branches:
             self.select(next(reversed(self.branches)))
 
@@ -126,9 +148,7 @@ class Bench:
 
     def open(self, experiment: Experiment, corpus: Corpus, known: Iterable[Timeline] = ()) -> None:
         """Any past that a present branch or a `known` run shares with it is not trained again."""
-        for branch in experiment.branches.values():
-            _check(branch.plan)
-        sources = [*known, *(branch.timeline for branch in self.branches.values())]
+        sources = [*known, *self.timelines.values()]
         sources = [each for each in sources if each.run.corpus.digest == corpus.digest]
         sources.append(Timeline(Plan(), corpus))
         self.branches = {
@@ -145,8 +165,7 @@ class Bench:
             name: saved.Branch(b.timeline.plan, b.step + (b.timeline.diverged_at is not None))
             for name, b in self.branches.items()
         }
-        own = self.corpus.digest != alice().digest
-        text = (self.corpus.digest, self.corpus.text) if own else (None, None)
+        text = (self.corpus.digest, self.corpus.text) if self.has_own_text else (None, None)
         return Experiment(
             branches, self.active, self.cursor, self.challenge, self.prediction, *text
         )
@@ -184,8 +203,14 @@ def _furthest(sources: list[Timeline], branch: saved.Branch) -> Timeline:
     return max(sources, key=reach).rewound(branch.plan, branch.step)
 
 
+def check(experiment: Experiment) -> None:
+    """Refuses one that is past the lab's limits."""
+    for branch in experiment.branches.values():
+        _check(branch.plan)
+
+
 def _check(plan: Plan) -> None:
-    lengths = [e.value for e in plan.events if isinstance(e, Change) and e.name == "steps"]
+    lengths = [change.value for change in plan.changes("steps")]
     if max(map(int, [plan.settings.steps, *lengths])) > LAB_STEPS:
         raise InputError(f"The lab runs {LAB_STEPS:,} steps at most; stability train can do more.")
     if len(plan.events) > MAX_EVENTS:

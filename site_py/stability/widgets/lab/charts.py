@@ -26,6 +26,8 @@ CEILINGS = {
     "max_score": 1e6,
     "log_z": 20.0,
 }
+# Nor may a vanishing value stretch a log scale past what a float can span.
+FLOOR = 1e-12
 BUCKETS = 120
 CLOSE_UP = 100
 
@@ -73,7 +75,8 @@ def _chart(bench: Bench, measure: str, clock: Axis) -> Chart:
     if measure == "grad_norm":
         for label, name in (("clip limit", "clip_limit"), ("skip limit", "skip_limit")):
             limit = line(label, "ink" if name == "clip_limit" else "alarm", active, name)
-            series += [replace(limit, style="dashed")] * bool(np.isfinite(limit.y).any())
+            if np.isfinite(limit.y).any():
+                series.append(replace(limit, style="dashed"))
         series += _marks(active, clock)
 
     named = measure == "val_loss"
@@ -115,4 +118,4 @@ def _axis(measure: str, series: list[Series]) -> Axis:
     high = min(high, CEILINGS[measure])
     if measure == "log_z":
         return linear_axis(title, max(min(low, 0), -CEILINGS[measure]), max(high, 1))
-    return log_axis(title, low, high)
+    return log_axis(title, max(low, FLOOR), max(high, FLOOR))

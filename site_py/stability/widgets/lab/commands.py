@@ -2,54 +2,103 @@
 
 import base64
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from stability.errors import InputError
+from stability.errors import InputError, naming
 from stability.experiments import presets
 from stability.experiments.presets import PRESETS
+from stability.numerals import read_number
 from stability.training import saved
 from stability.training.corpus import Corpus, alice
+from stability.training.examine import safe_step
 from stability.training.plan import BadBatch, Drop, Plan, first_difference
 from stability.training.saved import Experiment
-from stability.training.settings import KINDS, SPECS, Value, allowed, checked
-from stability.training.trouble import safe_step
-from stability.widgets.lab import view
-from stability.widgets.lab.bench import Bench
+from stability.training.timeline import Timeline
+from stability.widgets.lab import fields, labels, view
+from stability.widgets.lab.bench import Bench, check
 from stability.widgets.lab.challenges import CHALLENGES
 from stability.widgets.lab.export import to_csv
+from stability.widgets.lab.verdict import predicted_plan
 from stability.widgets.widget import serialise
+from stability.wording import plural
 
 Reply = dict[str, Any]
 Fetch = Callable[[Iterable[Path]], Awaitable[None]]
 
 PROMPT_WORK_SECONDS = 0.08
 SAMPLE_EVERY_SECONDS = 2
-UNDO = "The browser's Back button undoes this."
+UNDO_DEPTH = 4
+NEEDS_TEXT = (
+    "This experiment was made with its author's own text, which a link cannot carry. "
+    "Give the same text under “Train on your own text” to open it."
+)
+
+# These change the experiment. The others only move through it, or copy it out.
+EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset")
+REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo")
+NEEDING_NO_TEXT = (*REPLACEMENTS, "look", "view", "pause", "save", "share")
+
+
+class Discard(NamedTuple):
+    """What a command returns when it has thrown work away, so that Undo is offered."""
+
+    words: str
+    reply: Reply | None = None
+
+
+class Snapshot(NamedTuple):
+    experiment: Experiment
+    corpus: Corpus
+    timelines: list[Timeline]
+    """Kept so that Undo has nothing to train again."""
 
 
 class Lab:
-    """Each `do_…` method is a command. It may return a notice, or extra fields for the reply."""
+    """Each `do_…` method is a command. It may return a notice, a `Discard`, or reply fields."""
 
     def __init__(self, fetch: Fetch) -> None:
         self.bench = Bench()
         self._fetch = fetch
         self._close = False
         self._sampled_at = 0.0
-        self._awaiting_text: Experiment | None = None
+        self._strengths = fields.USUAL
+        self._lacks_text: Experiment | None = None
+        self._exporting = False
+        self._undoable: deque[tuple[str, Snapshot]] = deque(maxlen=UNDO_DEPTH)
+
+    @property
+    def experiment(self) -> Experiment:
+        return self._lacks_text or self.bench.experiment()
 
     async def answer(self, command: str, value: Any) -> Reply:
+        if self._lacks_text and command not in NEEDING_NO_TEXT:
+            raise InputError(NEEDS_TEXT)
         bench = self.bench
-        names = list(bench.branches)
+        names = set(bench.branches)
+        before = Snapshot(self.experiment, bench.corpus, list(bench.timelines.values()))
         outcome = await getattr(self, f"do_{command}")(value)
+        if isinstance(outcome, Discard):
+            self._undoable.append((outcome.words, before))
+            outcome = outcome.reply
+        elif command != "undo" and command in (*EDITS, *REPLACEMENTS):
+            self._undoable.clear()  # Undoing an older step now would discard this one.
         reply: Reply = outcome if isinstance(outcome, dict) else {"notice": outcome}
-        if command in _EDITS and list(bench.branches) != names:
+        if command in EDITS and bench.active not in names:
             reply["notice"] = f"Branch {bench.active} forks off at step {bench.step:,}."
         if not bench.running and command != "look":
             bench.work(PROMPT_WORK_SECONDS)
-        return reply | self._state(hurried=command in ("pause", "seek"))
+        return reply | self._export() | self._state(hurried=command in ("pause", "seek"))
+
+    def _export(self) -> Reply:
+        """The CSV, once it would be whole."""
+        if not self._exporting or self.bench.catching_up:
+            return {}
+        self._exporting = False
+        return {"download": ["curves.csv", to_csv(self.bench.timelines)]}
 
     def _state(self, hurried: bool) -> Reply:
         bench, now = self.bench, time.perf_counter()
@@ -58,17 +107,19 @@ class Lab:
         with_sample = due and not hurried
         self._sampled_at = now if with_sample else self._sampled_at
         plan = bench.timeline.plan
-        settings = plan.settings_at(bench.step)
+        self._strengths = fields.remembered(self._strengths, [plan.settings_at(bench.step)])
+        exporting = f"The CSV follows once every branch has caught up: {bench.progress:.0%}."
         return {
             "frame": serialise(view.frame(bench, self._close, with_sample)),
-            "controls": view.controls(settings),
-            "idle": view.idle_controls(settings),
-            "preset": next((name for name, each in PRESETS.items() if each.plan == plan), ""),
-            "clock": [bench.step, plan.steps],
+            **fields.inputs(plan, bench.step, self._strengths, self._close),
+            "preset": _preset_of(plan),
             "running": bench.running,
             "over": bench.at_end,
             "busy": bench.busy or hurried,
-            "link": saved.to_link(bench.experiment()),
+            "link": saved.to_link(self.experiment),
+            "unopened": NEEDS_TEXT if self._lacks_text else "",
+            "pending": exporting if self._exporting else "",
+            "undo": self._undoable[-1][0] if self._undoable else "",
         }
 
     async def do_look(self, _: None) -> None:
@@ -79,8 +130,7 @@ class Lab:
 
     async def do_run(self, _: None) -> None:
         if self.bench.at_end:
-            timeline = self.bench.timeline
-            self.bench.seek(0 if timeline.diverged_at is None else safe_step(timeline))
+            self.bench.seek(safe_step(self.bench.timeline))
         self.bench.running = not self.bench.at_end
 
     async def do_pause(self, _: None) -> None:
@@ -94,127 +144,164 @@ class Lab:
         self.bench.running = False
         self.bench.seek(round(float(step)))
 
-    async def do_reset(self, _: None) -> str:
-        self.bench.reset()
-        return f"Branch {self.bench.active} is back at step 0. {UNDO}"
-
     async def do_select(self, name: str) -> None:
         if name in self.bench.branches:
             self.bench.select(name)
 
-    async def do_remove(self, name: str) -> None:
+    async def do_reset(self, _: None) -> Discard | None:
+        steps = self.bench.branch.step
+        self.bench.reset()
+        words = f"Branch {self.bench.active} is back at step 0, from step {steps:,}."
+        return Discard(words) if steps else None
+
+    async def do_remove(self, name: str) -> Discard:
         self.bench.remove(name)
+        return Discard(f"Branch {name} is removed.")
 
     async def do_fork(self, _: None) -> None:
         self.bench.fork(self.bench.timeline.plan, self.bench.step)
 
-    async def do_set(self, control: list[str]) -> None:
+    async def do_set(self, control: list[str]) -> Discard | None:
         """A change to a run that is over goes back to a step where it can do something."""
-        name, value = _setting(*control)
+        name, value = fields.setting(control[0], control[1], self._strengths)
         bench, step = self.bench, self.bench.step
-        if bench.at_end and bench.timeline.diverged_at is not None:
+        extends = name == "steps" and int(value) > step and bench.timeline.diverged_at is None
+        if bench.at_end and not extends:
             step = safe_step(bench.timeline)
-        elif bench.at_end and not (name == "steps" and int(value) > step):
-            step = 0
         if name == "steps" and int(value) < step:
             raise InputError(f"The run is past step {value:,} already. Go back, or press Reset.")
-        bench.revise(bench.timeline.plan.changed(step, name, value))
+        plan = bench.timeline.plan
+        overridden = [labels.event(each, plan) for each in plan.changes(name, step)]
+        forked = bench.revise(plan.changed(step, name, value))
+        words = f"That replaced a later change: {', '.join(overridden)}."
+        return Discard(words) if overridden and not forked else None
 
     async def do_feed(self, text: str) -> None:
         plan, step = self._plan_in_progress()
         self.bench.revise(plan.with_events(BadBatch(plan.batch_at(step), text)))
         self.bench.running = True
 
-    async def do_drop(self, count: str) -> None:
+    async def do_drop(self, text: str) -> None:
         plan, step = self._plan_in_progress()
-        self.bench.revise(plan.with_events(Drop(step, _number(count))))  # type: ignore[arg-type]
+        with naming("The number of batches"):
+            count = read_number(text, whole=True)
+        self.bench.revise(plan.with_events(Drop(step, count)))  # type: ignore[arg-type]
 
-    async def do_forget(self, place: str) -> None:
-        plan = self.bench.timeline.plan
-        kept = tuple(event for i, event in enumerate(plan.events) if i != int(place))
-        self.bench.revise(replace(plan, events=kept))
+    async def do_forget(self, place: str) -> Discard | None:
+        plan, index = self.bench.timeline.plan, int(place)
+        if index >= len(plan.events):
+            raise InputError("That event is gone already.")
+        kept = plan.events[:index] + plan.events[index + 1 :]
+        forked = self.bench.revise(replace(plan, events=kept))
+        return None if forked else Discard(f"Removed: {labels.event(plan.events[index], plan)}.")
 
-    async def do_preset(self, name: str) -> str:
-        count = len(self.bench.branches)
+    async def do_preset(self, name: str) -> Discard | Reply:
+        first, *others = self.experiment.branches.values()
+        untouched = _preset_of(first.plan) and not others and not self._lacks_text
+        words = "" if untouched else self._replaced()
         await self._start(name, self.bench.corpus)
         self.bench.running = True
-        own = self.bench.corpus.digest != alice().digest
-        notice = "Presets are tuned for Alice; on your text this one may go another way. " * own
-        return notice + f"That replaced your {count} branches. {UNDO}" * (count > 1)
+        caveat = "Presets are tuned for Alice; on your text this one may go another way."
+        return _noting(words, {"notice": caveat if self.bench.has_own_text else ""})
 
-    async def do_challenge(self, choice: list[str]) -> None:
+    async def do_challenge(self, choice: list[str]) -> Discard | Reply:
         name, prediction = choice
         if not prediction:
             raise InputError("Make a prediction first.")
-        challenge = CHALLENGES[name]
+        words, challenge, bench = self._replaced(), CHALLENGES[name], self.bench
         await self._start(challenge.preset, alice())
-        bench = self.bench
-        bench.revise(
-            list(challenge.ideas.values())[int(prediction)](bench.timeline.plan, bench.step)
-        )
+        bench.revise(predicted_plan(challenge, int(prediction)))
         bench.challenge, bench.prediction, bench.running = name, int(prediction), True
+        return _noting(words, {})
 
-    async def do_link(self, link: str) -> Reply | None:
+    async def do_link(self, link: str) -> Reply:
+        """The address has changed, so what was here is one press of Back or Forward away."""
         if link.startswith("preset="):
-            return await self._start(link.removeprefix("preset="), alice())
+            await self._start(link.removeprefix("preset="), alice())
+            return {}
         return await self._open(saved.from_link(link))
 
-    async def do_open(self, file: str) -> Reply | None:
-        return await self._open(saved.from_file(base64.b64decode(file)))
+    async def do_open(self, file: str) -> Discard | Reply:
+        words = self._replaced()
+        return _noting(words, await self._open(saved.from_file(base64.b64decode(file))))
 
-    async def do_text(self, file: str | None) -> Reply:
-        """Start the active plan on this text, or open the link that was waiting for it."""
+    async def do_text(self, file: str | None) -> Discard | Reply:
+        """Start the active plan on this text, or open the experiment that was waiting for it."""
         corpus = alice() if file is None else Corpus.from_bytes(base64.b64decode(file))
-        waiting = self._awaiting_text
-        notice = corpus.describe()
+        waiting, words = self._lacks_text, self._replaced()
+        reply = {"notice": corpus.describe(), "digest": corpus.digest}
         if waiting and waiting.text_digest == corpus.digest:
             await self._install(waiting, corpus)
-        else:
-            plan = waiting.branches[waiting.active].plan if waiting else self.bench.timeline.plan
-            await self._install(Experiment({"A": saved.Branch(plan)}), corpus)
-            self.bench.running = True
-            notice += " Training with the selected branch's settings." * (not waiting)
-            notice += " This is not the link's text, so its run starts afresh." * bool(waiting)
-        return {"notice": notice, "digest": corpus.digest}
+            return reply
+        plan = self.experiment.branches[self.experiment.active].plan
+        await self._install(Experiment({"A": saved.Branch(plan)}), corpus)
+        self.bench.running = True
+        reply["notice"] += (
+            " This is not the link's text, so its run starts afresh."
+            if waiting
+            else " Training with the selected branch's settings."
+        )
+        return _noting(words, reply)
+
+    async def do_undo(self, _: None) -> Reply:
+        if not self._undoable:
+            raise InputError("There is nothing to undo.")
+        experiment, corpus, timelines = self._undoable[-1][1]
+        reply = await self._open(replace(experiment, text=None), [corpus], timelines)
+        self._undoable.pop()
+        return reply
 
     async def do_save(self, _: None) -> Reply:
-        return {"download": ["experiment.json", saved.to_file(self.bench.experiment())]}
+        return {"download": ["experiment.json", saved.to_file(self.experiment)]}
 
-    async def do_csv(self, _: None) -> Reply:
-        timelines = {name: branch.timeline for name, branch in self.bench.branches.items()}
-        return {"download": ["curves.csv", to_csv(timelines)]}
+    async def do_csv(self, _: None) -> None:
+        self._exporting = True
 
     async def do_share(self, _: None) -> str:
-        if self.bench.experiment().text_digest:
+        if self.experiment.text_digest:
             return "The link cannot carry your text: send that too, or save a file, which holds it."
         return ""
+
+    def _replaced(self) -> str:
+        """What to say once the experiment has been replaced; nothing if it holds no work."""
+        branches = self.experiment.branches
+        if self.experiment == Experiment({"A": saved.Branch(Plan())}):
+            return ""
+        if len(branches) == 1:
+            return "That replaced the run you had."
+        return f"That replaced your {plural(len(branches), 'branch', 'es')}."
 
     def _plan_in_progress(self) -> tuple[Plan, int]:
         if self.bench.at_end:
             raise InputError("This run is over. Go back to an earlier step first.")
         return self.bench.timeline.plan, self.bench.step
 
-    async def _start(self, name: str, corpus: Corpus) -> Reply | None:
+    async def _start(self, name: str, corpus: Corpus) -> None:
         if name not in PRESETS:
             raise InputError(f"There is no preset called {name!r:.40}.")
         await self._fetch([presets.preset_path(name)])
         step = presets.start_of(presets.recording(name)) if corpus.digest == alice().digest else 0
         await self._install(Experiment({"A": saved.Branch(PRESETS[name].plan, step)}), corpus)
-        return None
 
-    async def _open(self, experiment: Experiment) -> Reply | None:
-        challenge = CHALLENGES.get(experiment.challenge or "")
-        ideas = range(len(challenge.ideas)) if challenge else ()
-        if experiment.challenge is not None and experiment.prediction not in ideas:
-            raise InputError("This experiment names a challenge that the lab does not have.")
-        corpus = saved.corpus_of(experiment, [self.bench.corpus])
+    async def _open(
+        self, experiment: Experiment, texts: Iterable[Corpus] = (), known: Iterable[Timeline] = ()
+    ) -> Reply:
+        check(experiment)
+        if experiment.challenge is not None:
+            challenge = CHALLENGES.get(experiment.challenge)
+            if not challenge or experiment.prediction not in range(len(challenge.ideas)):
+                raise InputError("This experiment names a challenge that the lab does not have.")
+            await self._fetch([presets.preset_path(challenge.preset)])
+        corpus = saved.corpus_of(experiment, [*texts, self.bench.corpus])
         if corpus is None:
-            self._awaiting_text = experiment
+            self._lacks_text, self._exporting, self.bench.running = experiment, False, False
             return {"needs": experiment.text_digest}
-        await self._install(experiment, corpus)
-        return {"digest": corpus.digest, "text": experiment.text} if experiment.text else None
+        await self._install(experiment, corpus, known)
+        return {"digest": corpus.digest, "text": experiment.text} if experiment.text else {}
 
-    async def _install(self, experiment: Experiment, corpus: Corpus) -> None:
+    async def _install(
+        self, experiment: Experiment, corpus: Corpus, known: Iterable[Timeline] = ()
+    ) -> None:
         plans = [branch.plan for branch in experiment.branches.values()]
         related = [
             name
@@ -224,30 +311,15 @@ class Lab:
         ]
         await self._fetch(map(presets.preset_path, related))
         recordings = [presets.recording(name) for name in related]
-        self.bench.open(experiment, corpus, recordings)
+        self.bench.open(experiment, corpus, [*known, *recordings])
         self.bench.preview = next(iter(recordings), None)
-        self._awaiting_text = None
+        self._strengths = fields.remembered(fields.USUAL, self.bench.timeline.plan.all_settings)
+        self._lacks_text, self._exporting = None, False
 
 
-_EDITS = ("set", "feed", "drop", "forget", "fork")
+def _preset_of(plan: Plan) -> str:
+    return next((name for name, each in PRESETS.items() if each.plan == plan), "")
 
 
-def _number(text: str) -> float | str:
-    """What is not a number stays text, for the setting's own check to refuse."""
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-def _setting(control: str, text: str) -> tuple[str, Value]:
-    name = control.removesuffix("_on")
-    if name != control:
-        return name, SPECS[name].usual if text else 0.0
-    if KINDS[name] is bool:
-        return name, bool(text)
-    try:
-        return name, checked(name, text if KINDS[name] is str else _number(text))
-    except InputError:
-        label = SPECS[name].title
-        raise InputError(f"{label} must be {allowed(name)}, not {text[:20] or 'empty'}.") from None
+def _noting(discarded: str, reply: Reply) -> Discard | Reply:
+    return Discard(discarded, reply) if discarded else reply

@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from stability.diagnosis.reading import Outcome
+from stability.diagnosis.words import OUTCOMES
 from stability.model.decoder import forward
 from stability.model.probes import Probe
 from stability.model.random import uniforms
 from stability.model.sampling import sample
-from stability.training.corpus import alice
+from stability.training.examine import examine, safe_step
 from stability.training.run import Run
-from stability.training.settings import KINDS, SPECS, Settings
 from stability.training.text import decode, encode
-from stability.training.trouble import safe_step
 from stability.widgets.heads import SAMPLE_TEXT, head_grid
 from stability.widgets.lab import labels
-from stability.widgets.lab.bench import Bench
-from stability.widgets.lab.challenges import CHALLENGES, judge
+from stability.widgets.lab.bench import Bench, Branch
+from stability.widgets.lab.caption import caption
+from stability.widgets.lab.challenges import CHALLENGES
 from stability.widgets.lab.charts import charts
-from stability.widgets.lab.diagnosis import diagnose
+from stability.widgets.lab.verdict import verdict
 from stability.widgets.markup import Html, join, swatch, tag
 from stability.widgets.widget import Frame, Readout
 from stability.wording import figure, precise
@@ -32,20 +33,24 @@ def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
         "branches": _branches(bench),
         "events": _events(bench),
         "rewind": _rewind(bench),
-        "verdict": _verdict(bench),
+        "verdict": verdict(bench),
         "text_in_use": _text_in_use(bench),
         **charts(bench, close),
     }
     run = bench.shown()
     if run is not None:
         probe = run.probe()
-        caption = diagnose(bench.timeline, bench.step, probe)
-        return shown | _measures(bench, run, probe, with_sample) | {"caption": caption}
+        locked = CHALLENGES[bench.challenge].locked if bench.challenge else ()
+        shown["caption"] = caption(bench.timeline, bench.step, probe, locked)
+        return shown | _measures(bench, run, probe, with_sample)
     if not bench.branch.behind:
         return shown | {"caption": f"Going back to step {bench.step:,}…"}
     # A link can take seconds to catch up; till then the last experiment's values must not stay.
     run = bench.timeline.run
-    shown["caption"] = f"Training up to step {bench.step:,}…"
+    shown["caption"] = join(
+        f"Training up to step {bench.step:,}… ",
+        tag("progress", value=run.state.step, max=bench.step, aria_label="Steps trained"),
+    )
     return shown | _measures(bench, run, run.probe(), with_sample)
 
 
@@ -72,28 +77,6 @@ def _measures(bench: Bench, run: Run, probe: Probe, with_sample: bool) -> Frame:
     return shown
 
 
-def controls(settings: Settings) -> dict[str, str]:
-    """What the settings' inputs hold. A guard with a strength has a checkbox too, `NAME_on`."""
-    values = {}
-    for name, spec in SPECS.items():
-        value = getattr(settings, name)
-        if KINDS[name] is bool or spec.usual:
-            values[name + "_on" * bool(spec.usual)] = "on" if value else ""
-        if KINDS[name] is not bool:
-            values[name] = value if spec.choices else f"{value or spec.usual:.10g}"
-    return values
-
-
-def idle_controls(settings: Settings) -> list[str]:
-    """The inputs that have no effect under these settings."""
-    return [
-        name
-        for name, spec in SPECS.items()
-        if (spec.only_with and getattr(settings, spec.only_with[0]) != spec.only_with[1])
-        or (spec.usual and not getattr(settings, name))
-    ]
-
-
 def _button(command: str, value: object, *words: str, **attributes: object) -> Html:
     return tag("button", *words, type="button", data_command=command, value=value, **attributes)
 
@@ -103,22 +86,29 @@ def _remove(command: str, value: object, what: str) -> Html:
 
 
 def _branches(bench: Bench) -> Html:
-    plans = {name: branch.timeline.plan for name, branch in bench.branches.items()}
+    described = labels.branches({name: each.plan for name, each in bench.timelines.items()})
     rows = []
     for name, branch in bench.branches.items():
-        timeline = branch.timeline
-        label = labels.branch(name, plans)
-        fate = ""
-        if timeline.diverged_at is not None:
-            fate = f"diverged at step {timeline.diverged_at:,}"
-        elif timeline.run.finished:
-            fate = f"ended with loss {figure(timeline.probes[max(timeline.probes)].val_loss)}"
-        parts = swatch(f"branch-{name}", tag("b", name)), tag("span", label), tag("small", fate)
+        letter = swatch(f"branch-{name}", tag("b", name))
+        parts = letter, tag("span", described[name]), tag("small", fate(branch))
         pressed = str(name == bench.active).lower()
         choice = _button("select", name, *parts, aria_pressed=pressed)
         removal = _remove("remove", name, f"branch {name}") if len(bench.branches) > 1 else ""
         rows.append(tag("li", choice, removal))
     return join(*rows)
+
+
+def fate(branch: Branch) -> str:
+    timeline = branch.timeline
+    if branch.behind:
+        return f"training, {timeline.step / branch.goal:.0%}"
+    if not timeline.run.finished:
+        return ""
+    outcome = examine(timeline).outcome
+    if outcome is Outcome.DIVERGED:
+        return f"diverged at step {timeline.step:,}"
+    ending = f"ended with loss {figure(timeline.probes[timeline.step].val_loss)}"
+    return ending if outcome is Outcome.SURVIVED else f"{OUTCOMES[outcome]}; {ending}"
 
 
 def _events(bench: Bench) -> Html:
@@ -132,7 +122,7 @@ def _events(bench: Bench) -> Html:
 def _rewind(bench: Bench) -> Html:
     if not bench.at_end:
         return join()
-    step = 0 if bench.timeline.diverged_at is None else safe_step(bench.timeline)
+    step = safe_step(bench.timeline)
     return _button("seek", step, f"Go back to step {step:,}", data_live_only="")
 
 
@@ -149,20 +139,6 @@ def _heads(run: Run, colour: str) -> Html:
 
 
 def _text_in_use(bench: Bench) -> str:
-    if bench.corpus.digest == alice().digest:
+    if not bench.has_own_text:
         return "Training on Alice's Adventures in Wonderland."
     return f"Training on your text, “{bench.corpus.text[:30]}…”: {bench.corpus.describe()}"
-
-
-def _verdict(bench: Bench) -> Html:
-    if bench.challenge is None or bench.prediction is None:
-        return join()
-    challenge = CHALLENGES[bench.challenge]
-    passed, why = judge(challenge, bench.timeline)
-    outcome = {True: "passes", False: "does not pass", None: "is not judged yet"}[passed]
-    advice = " Try something else." if passed is False else ""
-    return join(
-        tag("b", f"{'✓ ' * bool(passed)}{challenge.title}. "),
-        f"You predicted: {list(challenge.ideas)[bench.prediction]}. ",
-        f"Branch {bench.active} {outcome}: {why}.{advice}",
-    )

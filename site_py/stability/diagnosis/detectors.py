@@ -1,0 +1,116 @@
+"""One function for each thing that can be found in a run's curves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stability.diagnosis.curves import Curves, Signal
+from stability.diagnosis.findings import (
+    Collapse,
+    Divergence,
+    Jump,
+    LockUp,
+    Outlier,
+    Saturation,
+    Spike,
+    Stall,
+)
+
+RISE = 0.5
+"""A loss this far above its best has left it. It is back once within half as much."""
+LEARNED_MARGIN = 0.05
+"""Noise alone takes a loss that far below the trivial one."""
+STALL_BAND = 0.08
+STALL_STEPS = 200
+SATURATED_SCORE = 200
+COLLAPSED_SCORE = 1000
+LOCK_STEPS = 50
+LOCK_SHARE = 0.9
+OUTLIER_RATIO = 6
+USUAL_STEPS = 50
+BLAME_STEPS = 30
+"""Bad data is blamed for trouble that begins within this many steps of it."""
+
+
+def has_learned(curves: Curves) -> bool:
+    return bool(curves.loss.values[-1] < curves.trivial_loss - LEARNED_MARGIN)
+
+
+def divergence(curves: Curves) -> Iterator[Divergence]:
+    """It starts where the loss left the ordinary for good, or at bad data just before."""
+    if curves.diverged_at is None:
+        return
+    loss = curves.train_loss if len(curves.train_loss.steps) else curves.loss
+    values = loss.finite_or_huge().values
+    ordinary = min(values[0], np.sort(values)[len(values) // 2]) + RISE
+    start = min(loss.step(np.flatnonzero(values <= ordinary)[-1]) + 1, curves.diverged_at)
+    blamed = [step for step in curves.bad_data if start - BLAME_STEPS <= step <= start]
+    yield Divergence(min(blamed, default=start), curves.diverged_at, bool(blamed))
+
+
+def lock_up(curves: Curves) -> Iterator[LockUp]:
+    """Nearly all of the latest steps were skipped. It starts as far back as that stays true."""
+    skipped = np.asarray(curves.skipped, dtype=np.int64)
+    if (skipped >= curves.step - LOCK_STEPS).sum() < LOCK_SHARE * LOCK_STEPS:
+        return
+    counts, spans = np.arange(len(skipped), 0, -1), curves.step - skipped
+    first = np.flatnonzero(counts >= LOCK_SHARE * spans)[0]
+    yield LockUp(int(skipped[first]), int(counts[first]), int(spans[first]))
+
+
+def rises(curves: Curves) -> Iterator[Spike | Jump]:
+    """Each time that the loss left its best: a spike if it came back, else a jump."""
+    loss = curves.loss.finite_or_huge()
+    values, best = loss.values, np.minimum.accumulate(loss.values)
+    high, calm = values > best + RISE, values <= best + RISE / 2
+    end = 0
+    while high[end:].any():
+        first = end + int(high[end:].argmax())
+        start = _last_stretch(loss, ~calm[: first + 1])
+        if not calm[first:].any():
+            yield Jump(start, float(best[first]), float(values[-1]))
+            return
+        end = first + int(calm[first:].argmax())
+        peak = first + int(values[first:end].argmax())
+        levels = float(best[first]), float(values[peak]), float(values[end])
+        yield Spike(start, loss.step(peak), loss.step(end), *levels)
+
+
+def large_scores(curves: Curves) -> Iterator[Collapse | Saturation]:
+    scores = curves.max_score.finite_or_huge()
+    now = float(scores.values[-1]) if len(scores.values) else 0
+    if now > COLLAPSED_SCORE:
+        yield Collapse(_last_stretch(scores, scores.values > COLLAPSED_SCORE), now)
+    elif now > SATURATED_SCORE:
+        yield Saturation(_last_stretch(scores, scores.values > SATURATED_SCORE), now)
+
+
+def stall(curves: Curves) -> Iterator[Stall]:
+    now = float(curves.loss.values[-1])
+    if has_learned(curves) or not np.isfinite(now):
+        return
+    start = _last_stretch(curves.loss, np.abs(curves.loss.values - now) <= STALL_BAND)
+    if curves.step - start >= STALL_STEPS:
+        yield Stall(start, now)
+
+
+def outliers(curves: Curves) -> Iterator[Outlier]:
+    """The steps whose gradient was far above the usual, and those that met bad data."""
+    steps, norms = curves.grad_norm
+    places = np.arange(1, len(norms))
+    totals = np.concatenate([[0], np.cumsum(norms)])
+    starts = np.maximum(places - USUAL_STEPS, 0)
+    usual = (totals[places] - totals[starts]) / (places - starts)
+    ratios = norms[1:] / np.maximum(usual, 1e-12)
+    bad = np.zeros(len(places), dtype=bool)
+    for step in curves.bad_data:
+        bad |= steps[1:] == step
+    for place in np.flatnonzero((ratios > OUTLIER_RATIO) | bad):
+        yield Outlier(int(steps[place + 1]), float(ratios[place]), bool(bad[place]))
+
+
+def _last_stretch(signal: Signal, holds: NDArray[np.bool_]) -> int:
+    """The step from which `holds` is true to its end, as it must be there."""
+    breaks = np.flatnonzero(~holds)
+    return signal.step(breaks[-1] + 1 if len(breaks) else 0)

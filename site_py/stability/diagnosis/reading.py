@@ -1,0 +1,73 @@
+"""Reading a run. Captions, summaries, tables and challenges all judge by this, and nothing else."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from stability.diagnosis import detectors
+from stability.diagnosis.curves import Curves
+from stability.diagnosis.findings import (
+    Collapse,
+    Divergence,
+    Finding,
+    Jump,
+    LockUp,
+    Outlier,
+    Spike,
+    Trouble,
+)
+
+
+class Outcome(IntEnum):
+    """How a run would be counted if it ended now. Recordings store these numbers."""
+
+    SURVIVED = 0
+    COLLAPSED = 1
+    UNLEARNED = 2
+    """No better than knowing how common each token is."""
+    LOCKED_UP = 3
+    DIVERGED = 4
+
+    @property
+    def lost(self) -> bool:
+        """Whether nothing usable came of the run. A collapsed one is poor, but not lost."""
+        return self > Outcome.COLLAPSED
+
+
+@dataclass(frozen=True)
+class Reading:
+    outcome: Outcome
+    troubles: tuple[Trouble, ...]
+    """The gravest first."""
+    spikes: tuple[Spike, ...]
+    outliers: tuple[Outlier, ...]
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*self.troubles, *self.spikes, *self.outliers)
+
+
+def read(curves: Curves) -> Reading:
+    rises = list(detectors.rises(curves))
+    found: list[Trouble] = [
+        *detectors.lock_up(curves),
+        *(rise for rise in rises if isinstance(rise, Jump)),
+        *detectors.large_scores(curves),
+        *detectors.stall(curves),
+    ]
+    # Whatever else a diverged run shows is only the wreck.
+    diverged: list[Trouble] = list(detectors.divergence(curves))
+    troubles = tuple(diverged or found)
+    spikes = tuple(rise for rise in rises if isinstance(rise, Spike))
+    return Reading(_outcome(curves, troubles), troubles, spikes, tuple(detectors.outliers(curves)))
+
+
+def _outcome(curves: Curves, troubles: tuple[Trouble, ...]) -> Outcome:
+    """It rests on how the run stands, so that it is the same however often the run was probed."""
+    kinds = set(map(type, troubles))
+    if Divergence in kinds:
+        return Outcome.DIVERGED
+    if LockUp in kinds:
+        return Outcome.LOCKED_UP
+    if not detectors.has_learned(curves):
+        return Outcome.UNLEARNED
+    return Outcome.COLLAPSED if Collapse in kinds else Outcome.SURVIVED

@@ -1,0 +1,65 @@
+"""Findings in plain words. Each is a clause that says only what its numbers show."""
+
+import math
+
+from stability.diagnosis.findings import (
+    Collapse,
+    Divergence,
+    Finding,
+    Jump,
+    LockUp,
+    Outlier,
+    Saturation,
+    Spike,
+    Stall,
+)
+from stability.diagnosis.reading import Outcome
+from stability.wording import figure
+
+TRIVIAL = "no better than knowing only how common each character is"
+OUTCOMES = {
+    Outcome.SURVIVED: "survived",
+    Outcome.COLLAPSED: "collapsed",
+    Outcome.UNLEARNED: "learned next to nothing",
+    Outcome.LOCKED_UP: "locked up",
+    Outcome.DIVERGED: "diverged",
+}
+
+
+def describe(finding: Finding) -> str:
+    match finding:
+        case Divergence(start, _, after_bad_data):
+            cause = ", with the bad batch" if after_bad_data else ""
+            return (
+                "the run diverged: its loss passed a million or overflowed. "
+                f"The trouble began at step {start:,}{cause}"
+            )
+        case LockUp(_, skipped, steps):
+            share = "all" if skipped == steps else f"{skipped:,}"
+            return f"skipping has locked up: it dropped {share} of the last {steps:,} steps"
+        case Jump(_, best, now) if math.isinf(now):
+            return f"the loss, once {figure(best)}, has overflowed"
+        case Jump(_, best, now):
+            return f"the loss has climbed from {figure(best)} to {figure(now)}"
+        case Collapse(_, now):
+            return f"attention has collapsed: the largest score {_is(now)}"
+        case Saturation(_, now):
+            return f"attention is saturating: the largest score {_is(now)}"
+        case Stall(start, now):
+            return f"the loss has stayed near {figure(now)} since step {start:,}, {TRIVIAL}"
+        case Spike(_, step, end, best, peak, after):
+            return (
+                f"the loss spiked from {figure(best)} to {figure(peak)} at step {step:,}, "
+                f"and was back at {figure(after)} by step {end:,}"
+            )
+        case Outlier(step, ratio, of_bad_data):
+            whose = "the bad batch's" if of_bad_data else "the"
+            return f"at step {step:,} {whose} gradient was {figure(ratio, 1)} times its usual size"
+
+
+def sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def _is(value: float) -> str:
+    return f"is {figure(value)}" if math.isfinite(value) else "has overflowed"

@@ -1,0 +1,57 @@
+"""Handing one of our own runs to `diagnosis`."""
+
+import numpy as np
+
+from stability.diagnosis.curves import Curves, Signal
+from stability.diagnosis.findings import Divergence
+from stability.diagnosis.reading import Reading, read
+from stability.model.probes import Probe
+from stability.training.timeline import Timeline
+
+GO_BACK = 100
+"""Steps before the trouble, as PaLM's team went."""
+GO_BACK_BEFORE_BAD_DATA = 10
+
+
+def curves_of(timeline: Timeline, at: tuple[int, Probe] | None = None) -> Curves:
+    """What the run had measured by a step, at which it gave this probe. By default, by now."""
+    step, probe = at or (timeline.step, timeline.probes.get(timeline.step) or timeline.probe())
+    diverged = step == timeline.diverged_at
+    attempted = step + diverged
+
+    def probed(name: str) -> Signal:
+        steps, values = timeline.curve(name)
+        earlier = steps < step
+        return Signal(
+            np.append(steps[earlier], step), np.append(values[earlier], getattr(probe, name))
+        )
+
+    def logged(name: str) -> Signal:
+        return Signal(*(each[:attempted] for each in timeline.curve(name)))
+
+    return Curves(
+        probed("val_loss"),
+        logged("train_loss"),
+        logged("grad_norm"),
+        probed("max_score"),
+        skipped=[each for each in timeline.skipped() if each < step],
+        bad_data=[each for each in timeline.plan.bad_steps if each < attempted],
+        diverged_at=step if diverged else None,
+        trivial_loss=timeline.run.corpus.trivial_loss,
+    )
+
+
+def examine(timeline: Timeline) -> Reading:
+    return read(curves_of(timeline))
+
+
+def divergence_of(timeline: Timeline) -> Divergence | None:
+    found = (trouble for trouble in examine(timeline).troubles if isinstance(trouble, Divergence))
+    return next(found, None)
+
+
+def safe_step(timeline: Timeline) -> int:
+    """Where a run that is over can be taken back to: before it began to diverge, or to step 0."""
+    if found := divergence_of(timeline):
+        return max(0, found.start - (GO_BACK_BEFORE_BAD_DATA if found.after_bad_data else GO_BACK))
+    return 0

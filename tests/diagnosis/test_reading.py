@@ -1,0 +1,80 @@
+"""The reading, on curves drawn by hand."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stability.diagnosis.curves import Curves, Signal
+from stability.diagnosis.findings import (
+    Collapse,
+    Divergence,
+    Jump,
+    LockUp,
+    Outlier,
+    Saturation,
+    Spike,
+    Stall,
+)
+from stability.diagnosis.reading import Outcome, read
+from stability.diagnosis.words import describe
+
+
+def signal(values, gap=100):
+    return Signal(gap * np.arange(len(values), dtype=float), np.array(values, dtype=float))
+
+
+def reading(losses, **more):
+    return read(Curves(signal(losses), trivial_loss=3.0, **more))
+
+
+LEARNS = [4.2, 3.0, 2.6, 2.4, 2.3]
+
+
+@pytest.mark.parametrize(
+    ("losses", "more", "outcome", "findings"),
+    [
+        (LEARNS, {}, Outcome.SURVIVED, []),
+        ([4.2, 2.6, 3.4, 5, 2.7], {}, Outcome.SURVIVED, [Spike(200, 300, 400, 2.6, 5, 2.7)]),
+        ([4.2, 2.6, 5, 4], {}, Outcome.UNLEARNED, [Jump(200, 2.6, 4)]),
+        ([4.2, 2.6, np.nan], {}, Outcome.UNLEARNED, [Jump(200, 2.6, np.inf)]),
+        ([4.2, 3.02, 2.98, 2.99], {}, Outcome.UNLEARNED, [Stall(100, 2.99)]),
+        ([4.2, 3.5], {}, Outcome.UNLEARNED, []),
+        (
+            LEARNS,
+            {"max_score": signal([0, 9, 2e3, 9e3, 8e3])},
+            Outcome.COLLAPSED,
+            [Collapse(200, 8e3)],
+        ),
+        (
+            LEARNS,
+            {"max_score": signal([0, 9, 9, 9, 300])},
+            Outcome.SURVIVED,
+            [Saturation(400, 300)],
+        ),
+        (LEARNS, {"skipped": range(250, 400)}, Outcome.LOCKED_UP, [LockUp(250, 150, 150)]),
+        (LEARNS, {"skipped": range(100, 300)}, Outcome.SURVIVED, []),
+        (
+            [4.2, 2.6, 2.5, 9e6],
+            {"diverged_at": 300},
+            Outcome.DIVERGED,
+            [Divergence(201, 300, False)],
+        ),
+        (
+            [4.2, 2.6, 2.5, 9e6],
+            {"diverged_at": 300, "bad_data": [20, 190]},
+            Outcome.DIVERGED,
+            [Divergence(190, 300, True)],
+        ),
+        (LEARNS, {"grad_norm": signal([1, 1, 9, 1], 1)}, Outcome.SURVIVED, [Outlier(2, 9, False)]),
+    ],
+)
+def test_each_kind_of_run(losses, more, outcome, findings):
+    found = reading(losses, **more)
+    assert (found.outcome, list(found.findings)) == (outcome, findings)
+    assert all("nan" not in describe(each) and "inf" not in describe(each) for each in findings)
+
+
+@given(st.lists(st.floats(1, 9) | st.sampled_from([np.nan, np.inf]), min_size=1, max_size=30))
+def test_the_outcome_does_not_depend_on_how_often_the_loss_was_probed(losses):
+    assert reading([4.2, *losses]).outcome == reading([4.2, losses[-1]]).outcome
