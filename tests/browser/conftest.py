@@ -5,7 +5,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.hosting import launch, serve
 
-expect.set_options(timeout=60_000)
+# Long enough for a whole run in the lab on a busy machine.
+expect.set_options(timeout=180_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,5 @@
 // The lab's messages, at the foot of the screen: news or a refusal, work pending, and Undo.
-import { one } from "../dom.js";
+import { one, setText } from "../dom.js";
 
 const NEWS_MS = 8000;
 
@@ -38,6 +38,6 @@ export class Messages {
     this.offer.hidden = !undo || this.#dismissed;
     const words = one(this.offer, "span");
     if (edited || !undo) words.textContent = undo;
-    this.pending.textContent = pending;
+    setText(this.pending, pending);
   }
 }

@@ -1,5 +1,5 @@
 // The conversation with `widgets/lab/commands.py`: commands out, replies onto the page.
-import { all, one, prefersStillness, writeControls } from "../dom.js";
+import { all, one, prefersStillness, setText, writeControls } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { paint } from "../paint.js";
 import { python, Refusal } from "../python.js";
@@ -226,7 +226,7 @@ export class Session {
   /** While the address names an experiment that is not open, no other may pass for it. */
   #showUnopened(/** @type {string} */ why) {
     this.root.toggleAttribute("data-unopened", why !== "");
-    if (why) one(this.root, ".unopened").textContent = why;
+    if (why) setText(one(this.root, ".unopened"), why);
     this.status.report({ waiting: why !== "" });
   }
 
@@ -238,9 +238,7 @@ export class Session {
 
   #showRunning(/** @type {boolean} */ running, over = false) {
     this.running = running;
-    const button = one(this.root, "[data-action=run]");
-    const words = running ? "Pause" : over ? "Replay" : "Run";
-    if (button.textContent !== words) button.textContent = words;
+    setText(one(this.root, "[data-action=run]"), running ? "Pause" : over ? "Replay" : "Run");
     one(this.root, ".caption").setAttribute("aria-live", running ? "off" : "polite");
   }
 }
