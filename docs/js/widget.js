@@ -26,7 +26,9 @@ export async function mount(root) {
   /** The control values that the frame on show answers. The build drew the first. */
   let shown = index.defaults;
 
-  const compare = () => status.report({ waiting: !sameControls(shown, readControls(form)) });
+  /** A template may leave out a control that has only one value. */
+  const asked = () => ({ ...index.defaults, ...readControls(form) });
+  const compare = () => status.report({ waiting: !sameControls(shown, asked()) });
 
   /**
    * @param {import("./paint.js").Frame} frame
@@ -44,8 +46,8 @@ export async function mount(root) {
   }
 
   async function showRecorded() {
-    const controls = readControls(form);
-    const wanted = () => !status.live && sameControls(controls, readControls(form));
+    const controls = asked();
+    const wanted = () => !status.live && sameControls(controls, asked());
     try {
       const frame = await recordedFrame(name, index, controls);
       if (wanted()) show(frame, recordedControls(index, controls));
@@ -55,7 +57,7 @@ export async function mount(root) {
   }
 
   const showLive = coalesce(async () => {
-    const controls = readControls(form);
+    const controls = asked();
     try {
       const { frame, refusals } = await fields.ask(controls, (usable) => python.ask(name, usable));
       status.report({ live: true });
