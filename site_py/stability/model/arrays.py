@@ -5,7 +5,6 @@ three times as fast as `ndarray.sum`, natively and in WebAssembly.
 """
 
 import math
-import sys
 from functools import cache
 
 import numpy as np
@@ -54,13 +53,6 @@ def sum_of_rows(x: Array) -> Array:
     rows = x.reshape(-1, x.shape[-1])
     sums: Array = _filled(len(rows), 1.0).dot(rows)
     return sums
-
-
-def summed_outer_products(x: Array, y: Array) -> Array:
-    """`x.T @ y`. WebAssembly NumPy has no BLAS, and there einsum takes half the time."""
-    if sys.platform == "emscripten":
-        return np.einsum("in,on->io", x.T.copy(), y.T.copy())
-    return x.T @ y
 
 
 def norm(vector: Array) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from stability.model.arrays import Array
 from stability.model.layers import Backward, layer_norm, linear, soft_cap, softmax, unchanged
 from stability.model.parameters import HEAD_WIDTH, HEADS, WIDTH, Block
+from stability.model.products import matmul
 
 PairBackward = Callable[[Array, Array], tuple[Array, Array]]
 
@@ -57,9 +58,9 @@ def score(queries: Array, keys: Array) -> tuple[Array, Callable[[Array], tuple[A
 
     def backward(dscores: Array) -> tuple[Array, Array]:
         dproducts = dscores * scale
-        return dproducts @ keys, dproducts.mT @ queries
+        return matmul(dproducts, keys), matmul(dproducts.mT, queries)
 
-    return queries @ keys.mT * scale, backward
+    return matmul(queries, keys.mT) * scale, backward
 
 
 def _split_heads(x: Array, length: int) -> Array:
@@ -85,13 +86,13 @@ def attention(
     cap = guards.soft_cap
     capped, cap_back = soft_cap(scores, cap) if cap else unchanged(scores)
     weights, softmax_back = softmax(capped + causal_mask(length))
-    y, out_back = linear(_join_heads(weights @ values), block["out"])
+    y, out_back = linear(_join_heads(matmul(weights, values)), block["out"])
 
     def backward(dy: Array) -> Array:
         (dmixed,) = _split_heads(out_back(dy), length)
-        dqueries, dkeys = score_back(cap_back(softmax_back(dmixed @ values.mT)))
+        dqueries, dkeys = score_back(cap_back(softmax_back(matmul(dmixed, values.mT))))
         if guards.qk_norm:
             dqueries, dkeys = norm_back(dqueries, dkeys)
-        return project_back(_join_heads(dqueries, dkeys, weights.mT @ dmixed))
+        return project_back(_join_heads(dqueries, dkeys, matmul(weights.mT, dmixed)))
 
     return y, backward, Pattern(scores, weights)

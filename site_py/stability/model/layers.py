@@ -17,9 +17,9 @@ from stability.model.arrays import (
     row_mean,
     row_sum,
     sum_of_rows,
-    summed_outer_products,
 )
 from stability.model.parameters import Parameter
+from stability.model.products import matmul, summed_outer_products
 
 Backward = Callable[[Array], Array]
 Layer = tuple[Array, Backward]
@@ -43,9 +43,9 @@ def linear(x: Array, weight: Parameter) -> Layer:
 
     def backward(dy: Array) -> Array:
         weight.grad += summed_outer_products(x, dy)
-        return dy @ np.ascontiguousarray(weight.value.T)
+        return matmul(dy, weight.value.T)
 
-    return x @ weight.value, backward
+    return matmul(x, weight.value), backward
 
 
 def add_bias(x: Array, bias: Parameter) -> Layer:

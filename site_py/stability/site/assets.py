@@ -15,7 +15,7 @@ Assets = dict[str, bytes]
 
 SHIPPED = (
     "*.py",
-    "model/*.py",
+    "model/*.py", "model/*.so",
     "diagnosis/*.py",
     "training/**/*.*",
     "experiments/*.py",
