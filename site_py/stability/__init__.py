@@ -13,7 +13,8 @@ from stability.training.plan import (
     given_events,
     require_reached,
 )
-from stability.training.settings import Value, settings_from
+from stability.training.settings import settings_from
+from stability.training.spec import Value
 from stability.training.timeline import Timeline
 
 __all__ = ["BadBatch", "Change", "Drop", "InputError", "Timeline", "train"]

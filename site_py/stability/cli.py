@@ -1,9 +1,8 @@
 """The `stability` command."""
 
 import argparse
-import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,17 +12,16 @@ from tqdm import tqdm
 from stability.errors import InputError, naming
 from stability.experiments.catalogue import EXPERIMENTS
 from stability.experiments.presets import PRESETS
-from stability.experiments.record import record, record_presets
+from stability.experiments.record import Recorder
 from stability.larger.sizes import SIZES
 from stability.numerals import read_number
 from stability.paths import INSTALLED
 from stability.site import commands as site
-from stability.site.runtime import run_in_pyodide
+from stability.site.pyodide import Pyodide
 from stability.training import report, saved
 from stability.training.corpus import MAX_BYTES, Corpus, alice
 from stability.training.plan import BadBatch, Plan
 from stability.training.settings import KINDS, SPECS, Settings, settings_from, typed, whole_number
-from stability.training.timeline import EVERY_25, Timeline
 
 RECORDABLE = (*EXPERIMENTS, "presets")
 
@@ -62,6 +60,9 @@ def _parser() -> argparse.ArgumentParser:
         train.add_argument(_flag(name), default=argparse.SUPPRESS, **options)
     train.add_argument("--bad-batch-at", metavar="STEP", help="feed a batch of @ there")
     train.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
+    train.add_argument(
+        "--as-browser", action="store_true", help="train in Pyodide, to repeat the lab to the bit"
+    )
     train.add_argument("--json", action="store_true", help="print one JSON object")
 
     recorder = commands.add_parser("record", help="run the experiments and rewrite animations/")
@@ -153,16 +154,19 @@ def _text_for(experiment: saved.Experiment, path: Path | None) -> Corpus:
 
 def _train(arguments: argparse.Namespace) -> None:
     plan, corpus = _from_file(arguments) if arguments.experiment else _from_flags(arguments)
-    # Only the summary reads the probes on the way.
-    timeline = Timeline(plan, corpus, () if arguments.json else EVERY_25)
-    with tqdm(total=plan.steps, unit="step", leave=False, disable=None) as progress:
-        while not timeline.run.finished:
-            timeline.advance()
-            progress.update()
-    if arguments.json:
-        print(json.dumps(report.as_json(timeline), allow_nan=False))
+    job = plan, corpus, arguments.json
+    if arguments.as_browser:
+        with Pyodide() as pyodide:
+            _follow(pyodide.stream(report.train_and_report, *job), plan.steps)
     else:
-        print(report.summary(timeline))
+        _follow(report.train_and_report(*job), plan.steps)
+
+
+def _follow(news: Iterator[int | str], steps: int) -> None:
+    with tqdm(total=steps, unit="step", leave=False, disable=None) as progress:
+        while isinstance(latest := next(news), int):
+            progress.update(latest - progress.n)
+    print(latest)
 
 
 def _record(arguments: argparse.Namespace) -> None:
@@ -173,10 +177,15 @@ def _record(arguments: argparse.Namespace) -> None:
         if name not in RECORDABLE:
             raise InputError(f"There is no experiment {name!r}; try {', '.join(RECORDABLE)}.")
     variants = [variant for name in names for variant in EXPERIMENTS.get(name, ())]
-    redone, total = record(variants, force=arguments.force), len(variants)
-    if "presets" in names:
-        redone += record_presets(run_in_pyodide, arguments.force)
-        total += len(PRESETS)
+    presets = list(PRESETS) if "presets" in names else []
+    total = len(variants) + len(presets)
+    with Pyodide() as pyodide:
+        recorder = Recorder(pyodide.starmap)
+        if not arguments.force:
+            variants, presets = recorder.stale(variants), presets and recorder.stale_presets()
+        recorder.record_presets(presets)
+        recorder.record(variants)
+    redone = len(variants) + len(presets)
     print(f"Recorded {redone}; {total - redone} were up to date.")
 
 

@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from stability.training.guards import NormTrend, follow, zclip_limit
 
 from stability.diagnosis.reading import Outcome
 from stability.experiments import findings, recordings
@@ -27,7 +28,6 @@ from stability.experiments.summaries import clearly_below, divergences, final, o
 from stability.experiments.variant import BAD_STEP, SEEDS
 from stability.model.bfloat16 import to_bfloat16
 from stability.paths import ANIMATIONS
-from stability.training.guards import NormTrend, follow, zclip_limit
 from stability.training.plan import Drop
 from stability.training.run import Run
 from stability.widgets import arrival, beta2, drift, outlier

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from stability.training.guards import clip
 
 from stability.larger.model import adamw, losses
 from stability.larger.twin import pair_up, twin
 from stability.training.corpus import alice
-from stability.training.guards import clip
 from stability.training.plan import Plan
 from stability.training.run import Run
 from stability.training.schedules import learning_rate

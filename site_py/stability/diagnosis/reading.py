@@ -18,7 +18,7 @@ from stability.diagnosis.findings import (
 
 
 class Outcome(IntEnum):
-    """How a run would be counted if it ended now. Recordings store these numbers."""
+    """How a run would be counted if it ended now. The graver is the greater."""
 
     SURVIVED = 0
     COLLAPSED = 1

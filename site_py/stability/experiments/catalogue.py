@@ -3,13 +3,19 @@
 from dataclasses import replace
 
 from stability.experiments import evidence
-from stability.experiments.variant import BAD_STEP, PLAYER_STEPS, Variant
+from stability.experiments.variant import (
+    BAD_RUN_STEPS,
+    BAD_STEP,
+    HIGH_RATE,
+    MOMENTUM,
+    PLAYER_STEPS,
+    Variant,
+)
 from stability.training.plan import BadBatch, Plan
-from stability.training.settings import Settings
+from stability.training.settings import SPECS, Settings
 
 LOW_RATE = Settings().lr
-HIGH_RATE = 0.1
-Z_LOSS = 1e-3
+Z_LOSS = SPECS["z_loss"].usual
 EVERY_STEP = range(BAD_STEP - 20, BAD_STEP + 101)
 
 
@@ -19,14 +25,12 @@ def _attention(name: str, label: str, settings: Settings, played: bool = False) 
     return Variant("attention", name, label, Plan(settings), probe_steps, 1500, weight_steps)
 
 
-def _bad_batch(name: str, label: str, settings: Settings) -> Variant:
-    settings = replace(settings, schedule="constant", steps=1400)
+def _bad_batch(name: str, label: str, settings: Settings, *guards: str) -> Variant:
+    settings = replace(settings, schedule="constant", steps=BAD_RUN_STEPS)
     probe_steps = tuple(sorted({*EVERY_STEP, *range(0, settings.steps + 1, 10)}))
-    plan = Plan(settings, (BadBatch(BAD_STEP),))
+    plan = evidence.guarded(Plan(settings, (BadBatch(BAD_STEP),)), *guards)
     return Variant("bad-batch", name, label, plan, probe_steps, BAD_STEP - 4)
 
-
-_MOMENTUM = Settings(optimizer="momentum", lr=0.5, clip=0)
 
 ATTENTION = (
     _attention("baseline-low", "Baseline", Settings(), played=True),
@@ -37,9 +41,9 @@ ATTENTION = (
     _attention("z-loss-high", "z-loss", Settings(lr=HIGH_RATE, z_loss=Z_LOSS), played=True),
 )
 BAD_BATCH = (
-    _bad_batch("unguarded", "Momentum, no guard", _MOMENTUM),
-    _bad_batch("clip", "Momentum + clipping", replace(_MOMENTUM, clip=1.0)),
-    _bad_batch("skip", "Momentum + skipping", replace(_MOMENTUM, skip=True)),
+    _bad_batch("unguarded", "Momentum, no guard", MOMENTUM),
+    _bad_batch("clip", "Momentum + clipping", MOMENTUM, "clip"),
+    _bad_batch("skip", "Momentum + skipping", MOMENTUM, "skip"),
     _bad_batch("adamw", "AdamW, no guard", Settings(clip=0)),
 )
 

@@ -2,28 +2,46 @@
 
 from dataclasses import replace
 
-from stability.experiments.variant import BAD_STEP, PLAYER_STEPS, Variant
+from stability.experiments.variant import (
+    BAD_RUN_STEPS,
+    BAD_STEP,
+    HIGH_RATE,
+    MOMENTUM,
+    PLAYER_STEPS,
+    SPIKE_RATE,
+    Variant,
+)
+from stability.model.attention import USUAL_SCORE_LIMIT
 from stability.training.plan import BadBatch, Plan
-from stability.training.settings import Settings, Value, settings_from
+from stability.training.settings import SPECS, Settings, settings_from
+from stability.training.spec import Value
 
-LIMIT = 30.0
-GUARDS: dict[str, tuple[str, dict[str, Value]]] = {
-    "none": ("No guard", {}),
-    "clip": ("Clipping", {"clip": 1.0}),
-    "skip": ("Skipping", {"skip": True}),
-    "zclip": ("ZClip", {"zclip": True}),
-    "zclip-limited": ("ZClip + limit", {"zclip": True, "clip": 1.0}),
-    "qk-norm": ("QK-norm", {"qk_norm": True}),
-    "soft-cap": ("Soft-cap", {"soft_cap": LIMIT}),
-    "qk-clip": ("QK-Clip", {"qk_clip": LIMIT}),
-    "z-loss": ("z-loss", {"z_loss": 1e-3}),
+LIMIT = USUAL_SCORE_LIMIT
+
+
+def _on(*names: str) -> dict[str, Value]:
+    return {name: SPECS[name].usual or True for name in names}
+
+
+GUARDS = {
+    "none": ("No guard", _on()),
+    "clip": ("Clipping", _on("clip")),
+    "skip": ("Skipping", _on("skip")),
+    "zclip": ("ZClip", _on("zclip")),
+    "zclip-limited": ("ZClip + limit", _on("zclip", "clip")),
+    "qk-norm": ("QK-norm", _on("qk_norm")),
+    "soft-cap": ("Soft-cap", _on("soft_cap")),
+    "qk-clip": ("QK-Clip", _on("qk_clip")),
+    "z-loss": ("z-loss", _on("z_loss")),
 }
 
-MOMENTUM = Settings(optimizer="momentum", lr=0.5, schedule="constant", clip=0)
 FAILURES = {
-    "collapse": ("Attention collapse", Plan(Settings(lr=0.1, clip=0))),
-    "bad-batch": ("One bad batch", Plan(replace(MOMENTUM, steps=1400), (BadBatch(BAD_STEP),))),
-    "spike": ("Spike, no bad data", Plan(replace(MOMENTUM, lr=0.8))),
+    "collapse": ("Attention collapse", Plan(Settings(lr=HIGH_RATE, clip=0))),
+    "bad-batch": (
+        "One bad batch",
+        Plan(replace(MOMENTUM, steps=BAD_RUN_STEPS), (BadBatch(BAD_STEP),)),
+    ),
+    "spike": ("Spike, no bad data", Plan(replace(MOMENTUM, lr=SPIKE_RATE))),
     "healthy": ("Healthy run", Plan(Settings(clip=0))),
 }
 
@@ -63,7 +81,7 @@ _TABLE = tuple(
     for guard, (label, _) in GUARDS.items()
 )
 
-_HIGH = Plan(Settings(lr=0.1))
+_HIGH = Plan(Settings(lr=HIGH_RATE))
 _SOFT_CAP = (
     Variant(
         "soft-cap",
@@ -82,7 +100,7 @@ _SOFT_CAP = (
     ),
 )
 
-_LONG = Plan(Settings(lr=0.1, qk_norm=True, weight_decay=0, steps=LONG_STEPS))
+_LONG = Plan(Settings(lr=HIGH_RATE, qk_norm=True, weight_decay=0, steps=LONG_STEPS))
 _EVERY_200 = tuple(range(0, LONG_STEPS + 1, 200))
 _Z_LOSS = (
     Variant("z-loss", "long", "No z-loss", _LONG, _EVERY_200),

@@ -6,9 +6,10 @@ import numpy as np
 
 from stability.diagnosis.reading import Outcome
 from stability.experiments.evidence import RATES, SPIKY_RATES, map_run, table_run
-from stability.experiments.recordings import SeedRecord, load
+from stability.experiments.recordings import SeedRecord, load, outcome_of
 from stability.experiments.summaries import Spread, final, over_seeds, survivors_of
-from stability.experiments.variant import SEEDS
+from stability.experiments.variant import HIGH_RATE, SEEDS
+from stability.model.probes import Probe
 
 
 def capped_loss(run: SeedRecord) -> float:
@@ -50,8 +51,8 @@ def skips(failure: str) -> Spread:
 
 
 def recovered(name: str) -> float:
-    """The share that this run wins back of what QK-norm wins back, at a rate of 0.1."""
-    collapsed, cured = (final(map_run(guard, 0.1)).mean for guard in ("none", "qk-norm"))
+    """The share that this run wins back of what QK-norm wins back, at the high rate."""
+    collapsed, cured = (final(map_run(guard, HIGH_RATE)).mean for guard in ("none", "qk-norm"))
     return (collapsed - final(name).mean) / (collapsed - cured)
 
 
@@ -80,8 +81,9 @@ def outcomes(rate: float, remedy: str) -> list[Attempt]:
     found = []
     for run in load(f"spiky-at-{rate:g}").runs:
         if run.diverged_at is not None:
-            start, end, outcome = map(int, run.study[remedy])
-            found.append(Attempt(run.seed, start, end, Outcome(outcome)))
+            start, end, diverged = map(int, run.study[remedy][:3])
+            outcome = outcome_of(end, Probe(*run.study[remedy][3:]), bool(diverged))
+            found.append(Attempt(run.seed, start, end, outcome))
     return found
 
 

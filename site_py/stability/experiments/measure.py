@@ -1,5 +1,7 @@
 """One seed of a variant, run and turned into arrays."""
 
+import platform
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,14 @@ Arrays = dict[str, Any]
 OPENING_STEPS = 20
 
 
-def measure(job: tuple[Variant, int]) -> tuple[Arrays, Arrays]:
+def measure(variant: Variant, seed: int) -> tuple[Arrays, Arrays]:
     """The run's curves and, for the shown seed, its checkpoints."""
-    variant, seed = job
     timeline = Timeline(variant.plan_for(seed), probe_steps=set(variant.probe_steps))
     wanted = sorted({*PLAYER_STEPS, *variant.weight_steps, variant.anchor_step or 0})
     states = {step: timeline.train(step).run.state for step in wanted}
     run = timeline.train().run
 
-    logs = timeline.logs()
+    logs = timeline.history
     kept = slice(OPENING_STEPS if variant.anchor_step is None else None)
     studied = STUDIES[variant.study](timeline, states) if variant.study else {}
     curves = {
@@ -31,7 +32,7 @@ def measure(job: tuple[Variant, int]) -> tuple[Arrays, Arrays]:
         "skipped": np.array(timeline.skipped(), dtype=np.int32),
         "probe_steps": np.array(list(timeline.probes), dtype=np.int32),
         "probes": _compact(list(timeline.probes.values())),
-        "whole": np.array(run.probe(run.corpus.validation_windows())),
+        "whole": np.array(run.validate()),
         "diverged_at": np.array([] if run.diverged_at is None else [run.diverged_at], np.int32),
         **{f"study/{name}": values for name, values in studied.items()},
     }
@@ -41,6 +42,10 @@ def measure(job: tuple[Variant, int]) -> tuple[Arrays, Arrays]:
     if seed == SHOWN_SEED and variant.anchor_step is not None:
         checkpoints |= state_to_arrays(states[variant.anchor_step])
     return curves, checkpoints
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), "numpy": np.__version__, "machine": sys.platform}
 
 
 def _compact(values: Any) -> Any:

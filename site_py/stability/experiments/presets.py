@@ -1,16 +1,13 @@
-"""The lab's presets.
+"""The lab's presets. A reader's run repeats a recording, and so can start from its checkpoints."""
 
-They are recorded in Pyodide. WebAssembly rounds the same way on every machine, so a reader's run
-repeats the recording bit for bit, and can start from one of its checkpoints.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from stability.experiments.catalogue import VARIANTS
+from stability.experiments.evidence import table_run
 from stability.model.arrays import Array
 from stability.paths import ANIMATIONS
 from stability.training.checkpoint import timeline_from_arrays, timeline_to_arrays
@@ -28,12 +25,11 @@ class Preset:
     plan: Plan
 
 
-_UNGUARDED = VARIANTS["unguarded"].plan
 PRESETS = {
     "healthy": Preset("Healthy", VARIANTS["baseline-low"].plan),
     "collapse": Preset("Attention collapse", VARIANTS["baseline-high"].plan),
-    "bad-batch": Preset("One bad batch", _UNGUARDED),
-    "spike": Preset("Spike, no bad data", Plan(replace(_UNGUARDED.settings, lr=0.8, steps=2000))),
+    "bad-batch": Preset("One bad batch", VARIANTS["unguarded"].plan),
+    "spike": Preset("Spike, no bad data", VARIANTS[table_run("none", "spike")].plan),
 }
 
 

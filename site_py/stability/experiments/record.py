@@ -1,17 +1,7 @@
 """`stability record`: run the experiments whose recordings are out of date, and write them."""
 
-import ast
-import hashlib
 import json
-import os
-import platform
-import signal
-import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
-from functools import cache
-from importlib.metadata import version
-from multiprocessing import get_context
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -19,77 +9,81 @@ from zipfile import BadZipFile
 import numpy as np
 from tqdm import tqdm
 
-from stability.experiments.measure import Arrays, measure
+from stability.experiments import presets
+from stability.experiments.measure import Arrays, measure, versions
 from stability.experiments.presets import PRESETS, preset_path
 from stability.experiments.recordings import checkpoints_path, curves_path
 from stability.experiments.variant import SEEDS, Variant
-from stability.paths import ANIMATIONS, PACKAGE
+from stability.experiments.witnesses import digest, witnesses
+from stability.paths import ANIMATIONS
 from stability.training.corpus import alice
+from stability.training.plan import Plan
+from stability.training.saved import encode_plan
 
-# The code that decides a recording's numbers.
-_MODEL = ("arrays", "attention", "decoder", "layers", "loss", "parameters", "probes", "random")
-_TRAINING = ("guards", "optimizers", "plan", "run", "schedules", "step", "timeline")
-_SOURCES = (
-    *(f"model/{n}" for n in _MODEL),
-    *(f"training/{n}" for n in _TRAINING),
-    "training/corpus",
-)
-_READING = ("training/examine", "diagnosis/detectors", "diagnosis/reading")
-_STUDY_SOURCES = ("experiments/studies", *_READING)
-
-_MEASURE_PRESET = """
-import json, numpy
-from stability.experiments.presets import measure
-versions = dict(python=sys.version, numpy=numpy.__version__, machine=sys.platform)
-numpy.savez("preset.npz", versions=json.dumps(versions), **measure({name!r}))
-"""
+StarMap = Callable[[Callable[..., Any], Iterable[Sequence[Any]]], Iterator[Any]]
+"""Like `itertools.starmap`, but in the browser's Python."""
 
 
-def record(variants: Iterable[Variant], root: Path = ANIMATIONS, force: bool = False) -> int:
-    """How many variants were redone. Each one's files are replaced once all its seeds are done."""
-    stale = [variant for variant in variants if force or not _is_current(variant, root)]
-    if not stale:
-        return 0
-    jobs = [(variant, seed) for variant in stale for seed in SEEDS]
-    # The matrices are too small to share out, and idle BLAS threads would slow the other runs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    ignore_interrupts = (signal.SIGINT, signal.SIG_IGN)
-    with (
-        get_context("spawn").Pool(initializer=signal.signal, initargs=ignore_interrupts) as pool,
-        tqdm(total=len(jobs), unit="run", disable=None) as progress,
-    ):
-        results = pool.imap(measure, jobs)
-        for variant in stale:
-            progress.set_description(variant.name)
-            curves: Arrays = {"about": json.dumps(_provenance(variant) | _versions())}
-            checkpoints: Arrays = {}
-            for seed in SEEDS:
-                measured, saved = next(results)
-                curves |= {f"{seed}/{name}": values for name, values in measured.items()}
-                checkpoints |= saved
-                progress.update()
-            if checkpoints:
-                save(checkpoints_path(variant, root), checkpoints)
-            save(curves_path(variant, root), curves)
-    return len(stale)
+class Recorder:
+    def __init__(self, starmap: StarMap, root: Path = ANIMATIONS) -> None:
+        self._starmap, self._root = starmap, root
+        self._digests: dict[str, str] = {}
 
+    def stale(self, variants: Iterable[Variant]) -> list[Variant]:
+        def is_current(variant: Variant) -> bool:
+            has_checkpoints = variant.weight_steps or variant.anchor_step is not None
+            if has_checkpoints and not checkpoints_path(variant, self._root).exists():
+                return False
+            return _made_by(curves_path(variant, self._root), self._about_variant(variant))
 
-def record_presets(run_in_pyodide: Callable[[str, Path], None], force: bool = False) -> int:
-    code = _fingerprint(*_SOURCES, "experiments/presets", *_READING)
-    recipes = {name: {"plan": asdict(each.plan), "code": code} for name, each in PRESETS.items()}
-    stale = [name for name in PRESETS if force or not _made_by(preset_path(name), recipes[name])]
-    for name in tqdm(stale, desc="presets", unit="run", disable=None if stale else True):
-        with tempfile.TemporaryDirectory() as folder:
-            run_in_pyodide(_MEASURE_PRESET.format(name=name), Path(folder))
-            with np.load(Path(folder) / "preset.npz") as measured:
-                save(preset_path(name), {**measured, "about": json.dumps(recipes[name])})
-    return len(stale)
+        return [variant for variant in variants if not is_current(variant)]
 
+    def stale_presets(self) -> list[str]:
+        return [
+            name
+            for name, preset in PRESETS.items()
+            if not _made_by(preset_path(name, self._root), self._about(preset.plan))
+        ]
 
-def recipe(variant: Variant) -> dict[str, Any]:
-    """Everything, the code apart, that decides a recording."""
-    described = {name: value for name, value in asdict(variant).items() if name != "label"}
-    return {"variant": described, "seeds": list(SEEDS), "corpus": alice().digest}
+    def record(self, variants: Sequence[Variant]) -> None:
+        """Each one's files are replaced once all its seeds are done."""
+        stamps = [self._stamp(self._about_variant(variant)) for variant in variants]
+        jobs = [(variant, seed) for variant in variants for seed in SEEDS]
+        results = self._starmap(measure, jobs)
+        with tqdm(total=len(jobs), unit="run", disable=None if jobs else True) as progress:
+            for variant, curves in zip(variants, stamps, strict=True):
+                progress.set_description(variant.name)
+                checkpoints: Arrays = {}
+                for seed in SEEDS:
+                    measured, saved = next(results)
+                    curves |= {f"{seed}/{name}": values for name, values in measured.items()}
+                    checkpoints |= saved
+                    progress.update()
+                if checkpoints:
+                    save(checkpoints_path(variant, self._root), checkpoints)
+                save(curves_path(variant, self._root), curves)
+
+    def record_presets(self, names: Sequence[str]) -> None:
+        stamps = [self._stamp(self._about(PRESETS[name].plan)) for name in names]
+        results = self._starmap(presets.measure, [(name,) for name in names])
+        for name, stamp, measured in zip(names, stamps, results, strict=True):
+            save(preset_path(name, self._root), measured | stamp)
+
+    def _about(self, plan: Plan, study: str | None = None) -> dict[str, Any]:
+        """All that decides a recording of this plan."""
+        wanted = witnesses(plan, study)
+        new = [name for name in wanted if name not in self._digests]
+        self._digests |= zip(new, self._starmap(digest, [(wanted[n],) for n in new]), strict=True)
+        behaviour = {name: self._digests[name] for name in wanted}
+        return {"plan": encode_plan(plan), "corpus": alice().digest, "behaviour": behaviour}
+
+    def _about_variant(self, variant: Variant) -> dict[str, Any]:
+        kept = ("probe_steps", "anchor_step", "weight_steps", "study")
+        measured = {name: getattr(variant, name) for name in kept}
+        return self._about(variant.plan, variant.study) | measured | {"seeds": list(SEEDS)}
+
+    def _stamp(self, about: dict[str, Any]) -> Arrays:
+        return {"about": json.dumps(about | {"versions": next(self._starmap(versions, [()]))})}
 
 
 def save(path: Path, arrays: Mapping[str, Any]) -> None:
@@ -104,13 +98,6 @@ def save(path: Path, arrays: Mapping[str, Any]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _is_current(variant: Variant, root: Path) -> bool:
-    has_checkpoints = variant.weight_steps or variant.anchor_step is not None
-    if has_checkpoints and not checkpoints_path(variant, root).exists():
-        return False
-    return _made_by(curves_path(variant, root), _provenance(variant))
-
-
 def _made_by(path: Path, provenance: dict[str, Any]) -> bool:
     try:
         with np.load(path) as archive:
@@ -118,34 +105,3 @@ def _made_by(path: Path, provenance: dict[str, Any]) -> bool:
     except (OSError, EOFError, ValueError, KeyError, BadZipFile):
         return False
     return bool(json.loads(json.dumps(provenance)).items() <= about.items())
-
-
-def _provenance(variant: Variant) -> dict[str, Any]:
-    sources = (*_SOURCES, "experiments/measure", *(_STUDY_SOURCES if variant.study else ()))
-    return recipe(variant) | {"code": _fingerprint(*sources)}
-
-
-@cache
-def _fingerprint(*modules: str) -> str:
-    """A hash of the code's meaning, which comments, docstrings and layout do not change."""
-    words = []
-    for module in modules:
-        tree = ast.parse((PACKAGE / f"{module}.py").read_bytes())
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-                node.value.value = None
-        for node in ast.walk(tree):
-            plain = [v for _, v in ast.iter_fields(node) if isinstance(v, str | int | float)]
-            words.append((type(node).__name__, plain))
-    return hashlib.sha256(repr(words).encode()).hexdigest()[:16]
-
-
-def _versions() -> dict[str, Any]:
-    return {
-        "versions": {
-            "stability": version("stability"),
-            "python": platform.python_version(),
-            "numpy": np.__version__,
-            "machine": f"{platform.system()} {platform.machine()}",
-        }
-    }

@@ -5,6 +5,7 @@ Each variant has up to two NumPy archives in `animations/EXPERIMENT/`, with noth
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -61,16 +62,21 @@ class SeedRecord:
 
     @cached_property
     def outcome(self) -> Outcome:
-        """Judged on the probe windows, as the lab judges the same run."""
-        steps = self.probe_steps.astype(np.float64)
-        curves = Curves(
-            Signal(steps, self.curve("val_loss")),
-            max_score=Signal(steps, self.curve("max_score")),
-            skipped=self.skipped.tolist(),
-            diverged_at=self.diverged_at,
-            trivial_loss=alice().trivial_loss,
-        )
-        return read(curves).outcome
+        step = int(self.probe_steps[-1])
+        return outcome_of(step, self.last, self.diverged_at is not None, self.skipped.tolist())
+
+
+def outcome_of(step: int, last: Probe, diverged: bool, skipped: Sequence[int] = ()) -> Outcome:
+    """Of a run that ended at `step`. It is judged on the probe windows, as the lab judges it."""
+    loss, score = (Signal(np.array([step]), np.array([v])) for v in (last.val_loss, last.max_score))
+    curves = Curves(
+        loss,
+        max_score=score,
+        skipped=skipped,
+        diverged_at=step if diverged else None,
+        trivial_loss=alice().trivial_loss,
+    )
+    return read(curves).outcome
 
 
 @dataclass(frozen=True)

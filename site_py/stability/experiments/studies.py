@@ -10,7 +10,7 @@ from stability.model.attention import Pattern
 from stability.model.decoder import forward
 from stability.model.layers import soft_cap
 from stability.model.parameters import CONTEXT, Parameters
-from stability.training.examine import GO_BACK, divergence_of, examine
+from stability.training.examine import GO_BACK, divergence_of
 from stability.training.plan import Drop, Plan
 from stability.training.step import State
 from stability.training.timeline import Timeline
@@ -50,7 +50,7 @@ def arrival(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
 def rescue(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
     """For a run that diverged, what each way of going back leads to.
 
-    Each gives (the step it starts from, the step where it ends, its `Outcome`).
+    Each gives the steps where it starts and ends, whether it diverged, and its last probe.
     """
     divergence = divergence_of(timeline)
     if divergence is None:
@@ -71,7 +71,7 @@ def rescue(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
 
     def attempt(start: int, plan: Plan) -> Array:
         again = timeline.rewound(plan, start).train()
-        return np.array([start, again.step, examine(again).outcome])
+        return np.array([start, again.step, again.diverged_at is not None, *again.probe()])
 
     return {name: attempt(*way) for name, way in attempts.items()}
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stability.diagnosis.detectors import USUAL_STEPS
 from stability.diagnosis.reading import Outcome
 from stability.experiments.recordings import SeedRecord, load
 from stability.experiments.variant import BAD_STEP
 from stability.model.arrays import Array
-from stability.training.guards import SKIP_WINDOW
 from stability.wording import figure
 
 
@@ -78,7 +78,7 @@ def rise(run: SeedRecord, step: int = BAD_STEP) -> float:
 
 def outlier_ratio(run: SeedRecord, step: int = BAD_STEP) -> float:
     """The gradient norm at `step`, in units of its mean just before."""
-    return float(run.grad_norm[step] / run.grad_norm[step - SKIP_WINDOW : step].mean())
+    return float(run.grad_norm[step] / run.grad_norm[step - USUAL_STEPS : step].mean())
 
 
 def reaches(name: str, loss: float) -> Spread:

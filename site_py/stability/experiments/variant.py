@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 
 from stability.training.plan import Plan
+from stability.training.settings import Settings
 
 SEEDS = range(1, 11)
 SHOWN_SEED = SEEDS[0]
 BAD_STEP = 1000
+BAD_RUN_STEPS = 1400
+HIGH_RATE = 0.1
+SPIKE_RATE = 0.8
+MOMENTUM = Settings(optimizer="momentum", lr=0.5, schedule="constant", clip=0)
 
 # Denser early, where the collapse happens.
 PLAYER_STEPS = (

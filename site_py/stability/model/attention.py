@@ -13,6 +13,9 @@ from stability.model.layers import Backward, layer_norm, linear, soft_cap, softm
 from stability.model.parameters import HEAD_WIDTH, HEADS, WIDTH, Block
 from stability.model.products import matmul
 
+USUAL_SCORE_LIMIT = 30.0
+"""Where we set the guards that limit scores: about a healthy run's largest."""
+
 PairBackward = Callable[[Array, Array], tuple[Array, Array]]
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -45,6 +46,13 @@ SHAPES: dict[str, tuple[int, ...]] = {
     "final_shift": (WIDTH,),
 }
 IN_MATRIX = np.concatenate([np.full(math.prod(s), len(s) == 2) for s in SHAPES.values()])
+_STARTS = [0, *accumulate(math.prod(shape) for shape in SHAPES.values())]
+_SPANS = {name: slice(*ends) for name, ends in zip(SHAPES, pairwise(_STARTS), strict=True)}
+
+
+def named(vector: Array) -> dict[str, Array]:
+    """Views of a flat vector of weights, gradients or updates, by parameter."""
+    return {name: vector[_SPANS[name]].reshape(shape) for name, shape in SHAPES.items()}
 
 
 @dataclass(slots=True)
@@ -64,14 +72,8 @@ class Parameters:
     def __init__(self, values: Array) -> None:
         self.values = np.array(values, dtype=np.float64)
         self.grads = np.zeros_like(self.values)
-        self.named: dict[str, Parameter] = {}
-        start = 0
-        for name, shape in SHAPES.items():
-            span = slice(start, start + math.prod(shape))
-            self.named[name] = Parameter(
-                self.values[span].reshape(shape), self.grads[span].reshape(shape)
-            )
-            start = span.stop
+        value_of, grad_of = named(self.values), named(self.grads)
+        self.named = {name: Parameter(value_of[name], grad_of[name]) for name in SHAPES}
         self.blocks: list[Block] = [
             {name: self.named[f"{i}.{name}"] for name in _BLOCK_SHAPES} for i in range(BLOCKS)
         ]

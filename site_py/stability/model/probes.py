@@ -12,6 +12,7 @@ from stability.model.parameters import CONTEXT, Parameters
 
 # Row i of uniform attention has entropy ln(i + 1).
 UNIFORM_ENTROPY = float(np.log(np.arange(2, CONTEXT + 1)).mean())
+PART = 128
 
 
 class Probe(NamedTuple):
@@ -35,6 +36,15 @@ def attention_entropy(weights: Array) -> float:
 def largest_score(scores: Array) -> float:
     """The largest absolute score in (..., query, key) that the causal mask lets through."""
     return float(np.abs(np.tril(scores)).max())
+
+
+def probe_in_parts(parameters: Parameters, windows: Ids, guards: Guards) -> Probe:
+    """Like `probe`, in memory that does not grow with the number of windows."""
+    parts = [windows[start : start + PART] for start in range(0, len(windows), PART)]
+    measured = np.array([probe(parameters, part, guards) for part in parts])
+    with np.errstate(all="ignore"):
+        means = np.average(measured, axis=0, weights=[len(part) for part in parts])
+    return Probe(*means.tolist())._replace(max_score=float(measured[:, 1].max()))
 
 
 def probe(parameters: Parameters, windows: Ids, guards: Guards) -> Probe:

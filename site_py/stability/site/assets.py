@@ -15,7 +15,8 @@ Assets = dict[str, bytes]
 
 SHIPPED = (
     "*.py",
-    "model/*.py", "model/*.so",
+    "model/*.py",
+    "model/*.so",
     "diagnosis/*.py",
     "training/**/*.*",
     "experiments/*.py",

@@ -17,7 +17,8 @@ from stability.experiments.summaries import (
 )
 from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
 from stability.larger import sizes
-from stability.training.settings import KINDS, SPECS, Settings, Spec, value_range
+from stability.training.settings import KINDS, SPECS, Settings, value_range
+from stability.training.spec import Spec
 from stability.widgets.lab.labels import setting
 from stability.widgets.markup import Html, join, swatch, table, tag
 from stability.widgets.seeds import guard_colour

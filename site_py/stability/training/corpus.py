@@ -45,6 +45,10 @@ class Corpus:
         self._train = sliding_window_view(ids[:split], WINDOW)
         self._validation = sliding_window_view(ids[split:], WINDOW)
 
+    def __reduce__(self) -> tuple[type["Corpus"], tuple[str]]:
+        """Pickled as its text: the windows are views, and would be copied nine times over."""
+        return Corpus, (self.text,)
+
     @classmethod
     def from_bytes(cls, data: bytes) -> "Corpus":
         refuse_if_large(len(data))

@@ -5,14 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stability.errors import InputError
-from stability.training.settings import (
-    MAX_STEPS,
-    Settings,
-    Value,
-    checked,
-    settings_from,
-    whole_number,
-)
+from stability.training.settings import MAX_STEPS, Settings, checked, settings_from, whole_number
+from stability.training.spec import Value
 from stability.training.text import spell
 
 MAX_BAD_TEXT = 144

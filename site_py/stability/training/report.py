@@ -1,21 +1,35 @@
 """What `stability train` prints."""
 
+import json
 import math
+from collections.abc import Iterator
 
 from stability.diagnosis.findings import Outlier
 from stability.diagnosis.words import OUTCOMES, describe, sentence
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
+from stability.training.corpus import Corpus
 from stability.training.examine import examine
-from stability.training.timeline import Timeline
+from stability.training.plan import Plan
+from stability.training.timeline import EVERY_25, Timeline
 from stability.wording import figure, plural
 
 SHOWN_FINDINGS = 5
+STEPS_BETWEEN_NEWS = 50
+
+
+def train_and_report(plan: Plan, corpus: Corpus, in_json: bool) -> Iterator[int | str]:
+    """The step reached, now and then; and last of all, the report."""
+    # Only the summary reads the probes on the way.
+    timeline = Timeline(plan, corpus, () if in_json else EVERY_25)
+    while not timeline.run.finished:
+        yield timeline.train(timeline.step + STEPS_BETWEEN_NEWS).step
+    yield json.dumps(as_json(timeline), allow_nan=False) if in_json else summary(timeline)
 
 
 def as_json(timeline: Timeline) -> dict[str, object]:
     """A value that a wrecked model cannot give is None, never NaN."""
-    logs = timeline.logs()
+    logs = timeline.history
     final = timeline.run.probe()._asdict()
     return {
         "train_loss": logs["train_loss"].tolist(),
@@ -29,7 +43,7 @@ def as_json(timeline: Timeline) -> dict[str, object]:
 def summary(timeline: Timeline) -> str:
     run = timeline.run
     final = run.probe()
-    whole = run.probe(run.corpus.validation_windows())
+    whole = run.validate()
     size = parameter_count(run.guards.qk_norm)
     rows = {
         "validation loss, whole split": figure(whole.val_loss, 3),

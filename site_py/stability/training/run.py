@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from stability.model.arrays import Ids
 from stability.model.attention import Guards
 from stability.model.parameters import Parameters
-from stability.model.probes import Probe, probe
+from stability.model.probes import Probe, probe, probe_in_parts
+from stability.training.context import Log
 from stability.training.corpus import Corpus, alice, repeated_batch
-from stability.training.optimizers import empty_memory
+from stability.training.optimizers import STAGE
 from stability.training.plan import Plan
-from stability.training.step import State, StepLog, train_step
+from stability.training.step import State, train_step
 
 # Once one block this large has been freed, glibc stops handing our temporaries back to the system
 # after every step, only to fault them in again. Training is a third faster for it.
@@ -37,13 +37,13 @@ class Run:
         """Those that the present weights were trained with."""
         return self.plan.settings_at(max(0, self.state.step - 1)).guards
 
-    def step(self) -> StepLog:
+    def step(self) -> Log:
         """Train on one batch. If that diverges, the state stays as it was."""
         plan, state = self.plan, self.state
         settings = plan.settings_at(state.step)
         if state.step and settings.optimizer != plan.settings_at(state.step - 1).optimizer:
             # One optimiser's memory means nothing to the other.
-            state = replace(state, memory=empty_memory(len(state.weights)))
+            state = replace(state, memories=state.memories | {STAGE: {}})
         if bad_text := plan.bad_text_at(state.step):
             batch = repeated_batch(bad_text)
         else:
@@ -60,7 +60,10 @@ class Run:
         self._scratch.values[:] = self.state.weights
         return self._scratch
 
-    def probe(self, windows: Ids | None = None) -> Probe:
-        """Measure the present weights, by default on the probe windows."""
-        chosen = self.corpus.probe_windows() if windows is None else windows
-        return probe(self.parameters(), chosen, self.guards)
+    def probe(self) -> Probe:
+        """Measure the present weights on the probe windows."""
+        return probe(self.parameters(), self.corpus.probe_windows(), self.guards)
+
+    def validate(self) -> Probe:
+        """Measure them on the whole validation split."""
+        return probe_in_parts(self.parameters(), self.corpus.validation_windows(), self.guards)

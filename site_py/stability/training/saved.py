@@ -16,7 +16,14 @@ from typing import Any
 from stability.errors import InputError
 from stability.training.corpus import Corpus, alice
 from stability.training.plan import BadBatch, Change, Drop, Event, Plan
-from stability.training.settings import MAX_STEPS, Settings, settings_from, whole_number
+from stability.training.settings import (
+    MAX_STEPS,
+    SPECS,
+    Settings,
+    changed_from,
+    settings_from,
+    whole_number,
+)
 from stability.training.text import decode_file
 
 VERSION = 1
@@ -54,7 +61,7 @@ class Experiment:
 
 
 def to_file(experiment: Experiment) -> str:
-    return json.dumps(_encode(experiment, omit={}), indent=2) + "\n"
+    return json.dumps(_encode(experiment, defaults=True), indent=2) + "\n"
 
 
 def from_file(data: bytes) -> Experiment:
@@ -65,7 +72,7 @@ def from_file(data: bytes) -> Experiment:
 
 def to_link(experiment: Experiment) -> str:
     """The part of the lab's address after the #. zlib's checksum gives away a damaged link."""
-    encoded = _encode(replace(experiment, text=None), omit=asdict(Settings()))
+    encoded = _encode(replace(experiment, text=None), defaults=False)
     packed = zlib.compress(json.dumps(encoded, separators=(",", ":")).encode(), 9)
     return LINK_PREFIX + base64.urlsafe_b64encode(packed).decode().rstrip("=")
 
@@ -86,14 +93,19 @@ def from_link(link: str) -> Experiment:
     return _read(text, "link")
 
 
-def _encode(experiment: Experiment, omit: dict[str, Any]) -> dict[str, Any]:
+def encode_plan(plan: Plan, defaults: bool = False) -> dict[str, Any]:
+    """As JSON values. Without `defaults`, it stays the same when a setting is added."""
     kinds = {kind: name for name, kind in EVENT_KINDS.items()}
+    every = {name: getattr(plan.settings, name) for name in SPECS}
+    return {
+        "settings": every if defaults else changed_from(Settings(), plan.settings),
+        "events": [{"kind": kinds[type(event)], **asdict(event)} for event in plan.events],
+    }
+
+
+def _encode(experiment: Experiment, defaults: bool) -> dict[str, Any]:
     branches = {
-        name: {
-            "settings": {k: v for k, v in asdict(branch.plan.settings).items() if v != omit.get(k)},
-            "events": [{"kind": kinds[type(e)], **asdict(e)} for e in branch.plan.events],
-            "step": branch.step,
-        }
+        name: encode_plan(branch.plan, defaults) | {"step": branch.step}
         for name, branch in experiment.branches.items()
     }
     present = {name: value for name, value in vars(experiment).items() if value is not None}

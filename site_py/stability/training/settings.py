@@ -1,17 +1,18 @@
 """The settings of a run. The command's flags and the lab's controls derive from these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from numbers import Real
 from typing import Any, TypeGuard
 
 import numpy as np
 
 from stability.errors import InputError
-from stability.model.attention import Guards
+from stability.model.attention import USUAL_SCORE_LIMIT, Guards
 from stability.numerals import read_number
-
-Value = bool | int | float | str
+from stability.training import stages
+from stability.training.optimizers import OPTIMIZERS
+from stability.training.spec import Spec, Value
 
 MAX_STEPS = 1_000_000
 _SWITCHES = {
@@ -20,39 +21,29 @@ _SWITCHES = {
 }
 
 
-@dataclass(frozen=True)
-class Spec:
-    """What a setting is called, and what it may be."""
-
-    label: str
-    help: str
-    low: float = 0
-    high: float = 0
-    choices: tuple[str, ...] = ()
-    only_with: tuple[str, str] | None = None
-    """It has an effect only while this other setting has this value."""
-    usual: float = 0
-    """For a guard that 0 turns off, the strength that the lab turns it on with."""
-
-    @property
-    def title(self) -> str:
-        keeps_its_case = self.label in ("z-loss", "β₂") or not self.label.islower()
-        return self.label if keeps_its_case else self.label.capitalize()
+def _field(spec: Spec) -> Any:
+    return field(default=spec.default, metadata={"spec": spec})
 
 
-def _setting(default: Value, *args: Any, **kwargs: Any) -> Any:
-    return field(default=default, metadata={"spec": Spec(*args, **kwargs)})
+def _setting(*args: Any, **kwargs: Any) -> Any:
+    return _field(Spec(*args, **kwargs))
 
 
+_StageSettings: Any = make_dataclass(
+    "StageSettings",
+    [(name, type(spec.default), _field(spec)) for name, spec in stages.SETTINGS.items()],
+    frozen=True,
+    kw_only=True,
+)
 _ADAMW = ("optimizer", "adamw")
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The defaults are the default run."""
+@dataclass(frozen=True, kw_only=True)
+class Settings(_StageSettings):  # type: ignore[misc]
+    """The defaults are the default run. Each stage adds its own to these."""
 
     optimizer: str = _setting(
-        "adamw", "optimiser", "how a gradient becomes an update", choices=("adamw", "momentum")
+        "adamw", "optimiser", "how a gradient becomes an update", choices=tuple(OPTIMIZERS)
     )
     lr: float = _setting(0.01, "learning rate", "the size of a step, at its peak", 1e-6, 100)
     schedule: str = _setting(
@@ -74,21 +65,13 @@ class Settings:
     weight_decay: float = _setting(
         0.01, "weight decay", "shrinks the matrices", 0, 10, only_with=_ADAMW
     )
-    clip: float = _setting(
-        1.0, "clipping", "shortens a gradient longer than this; 0 is off", 0, 1e6, usual=1
-    )
-    skip: bool = _setting(False, "skipping", "drops a step with over 4× the usual gradient")
     qk_norm: bool = _setting(False, "QK-norm", "stops attention scores growing with the weights")
     z_loss: float = _setting(
         0.0, "z-loss", "stops the output logits drifting; 0 is off", 0, 10, usual=1e-3
     )
     soft_cap: float = _setting(
-        0.0, "soft-cap", "a smooth limit on scores; 0 is off", 0, 1e6, usual=30
+        0.0, "soft-cap", "a smooth limit on scores; 0 is off", 0, 1e6, usual=USUAL_SCORE_LIMIT
     )
-    qk_clip: float = _setting(
-        0.0, "QK-Clip", "shrinks heads scoring above this; 0 is off", 0, 1e6, usual=30
-    )
-    zclip: bool = _setting(False, "ZClip", "clips at a limit that follows recent gradients")
 
     def __post_init__(self) -> None:
         for name in SPECS:
@@ -99,14 +82,23 @@ class Settings:
         return Guards(self.qk_norm, self.soft_cap)
 
 
-SPECS: dict[str, Spec] = {f.name: f.metadata["spec"] for f in fields(Settings)}
-KINDS: dict[str, type] = {f.name: type(f.default) for f in fields(Settings)}
+SPECS: dict[str, Spec] = {
+    **{f.name: f.metadata["spec"] for f in fields(Settings) if f.name not in stages.SETTINGS},
+    **stages.SETTINGS,
+}
+KINDS: dict[str, type] = {name: type(spec.default) for name, spec in SPECS.items()}
 
 
 def settings_from(values: Mapping[str, object]) -> Settings:
     """Like `Settings(**values)`, but an unknown name is an `InputError` too."""
     known: dict[str, Any] = {name: checked(name, value) for name, value in values.items()}
     return Settings(**known)
+
+
+def changed_from(reference: Settings, settings: Settings) -> dict[str, Value]:
+    """Those of `settings` that differ from `reference`."""
+    values = {name: getattr(settings, name) for name in SPECS}
+    return {name: value for name, value in values.items() if value != getattr(reference, name)}
 
 
 def checked(name: str, value: object) -> Value:

@@ -1,7 +1,6 @@
 """A run together with its past: what it measured, and checkpoints to go back to."""
 
 import math
-from array import array
 from collections.abc import Container, Sequence
 from numbers import Real
 
@@ -11,15 +10,16 @@ from stability.errors import InputError
 from stability.model.arrays import Array
 from stability.model.probes import Probe
 from stability.training.corpus import Corpus
+from stability.training.history import MEASURES, History
 from stability.training.plan import Event, Plan, first_difference, given_events, require_reached
 from stability.training.run import Run
-from stability.training.settings import MAX_STEPS, Value, whole_number
-from stability.training.step import State, StepLog
+from stability.training.settings import MAX_STEPS, whole_number
+from stability.training.spec import Value
+from stability.training.step import State
 
 EVERY_25 = range(0, MAX_STEPS + 1, 25)
 AROUND_A_BAD_BATCH = (0, 1, 2, 5, 10)
 MAX_CHECKPOINTS = 81
-_FIELDS = len(StepLog._fields)
 
 
 class Timeline:
@@ -35,8 +35,7 @@ class Timeline:
         self.probe_steps = probe_steps
         self.probes: dict[int, Probe] = {0: self.run.probe()}
         self.checkpoints: dict[int, State] = {0: self.run.state}
-        self.table = array("d")
-        """The fields of `StepLog`, step after step."""
+        self.history = History()
         self._spacing = 25
 
     @property
@@ -65,8 +64,8 @@ class Timeline:
 
     def advance(self) -> None:
         log = self.run.step()
-        if math.isfinite(log.train_loss + log.grad_norm + log.update_norm):
-            self.table.extend(log)
+        if math.isfinite(log["train_loss"] + log["grad_norm"] + log["update_norm"]):
+            self.history.append(log)
         self._probe_if_due()
         self.keep(self.run.state)
 
@@ -96,7 +95,7 @@ class Timeline:
         state = self.state_before(min(step, first_difference(self.plan, plan)))
         if state.step:
             other.run.state = state
-            other.table = self.table[: state.step * _FIELDS]
+            other.history = self.history.before(state.step)
             other.probes = {s: probe for s, probe in self.probes.items() if s <= state.step}
             other.checkpoints = {s: c for s, c in self.checkpoints.items() if s <= state.step}
             other._probe_if_due()
@@ -112,27 +111,18 @@ class Timeline:
         require_reached(added, plan)
         return self.rewound(plan, step).train(step)
 
-    def logs(self) -> dict[str, Array]:
-        """Each field of `StepLog`, by step. The step that diverged is there if it was finite."""
-        table = np.array(self.table).reshape(-1, _FIELDS)
-        return dict(zip(StepLog._fields, table.T, strict=True))
-
     def curve(self, measure: str) -> tuple[Array, Array]:
-        """(steps, values) for any field of `StepLog` or of `Probe`."""
-        if measure not in (names := (*StepLog._fields, *Probe._fields)):
-            raise InputError(f"There is no curve {measure!r:.40}; try {', '.join(names)}.")
+        """(steps, values) for anything logged or probed. A diverging step is there if finite."""
         if measure in Probe._fields:
             values = [getattr(probe, measure) for probe in self.probes.values()]
             return np.array(list(self.probes), dtype=np.float64), np.array(values)
-        logged = np.array(self.table[StepLog._fields.index(measure) :: _FIELDS])
-        return np.arange(len(logged), dtype=np.float64), logged
+        if measure not in self.history.names:
+            names = ", ".join((*MEASURES, *Probe._fields, *self.history.stage_curves))
+            raise InputError(f"There is no curve {measure!r:.40}; try {names}.")
+        return np.arange(len(self.history), dtype=np.float64), self.history[measure]
 
     def skipped(self) -> list[int]:
-        logs = self.logs()
-        return list(np.flatnonzero(logs["grad_norm"] > logs["skip_limit"]).tolist())
+        return self.history.marked("skipped")
 
     def clipped(self) -> list[int]:
-        logs = self.logs()
-        size = logs["grad_norm"]
-        clipped = (size > logs["clip_limit"]) & (size <= logs["skip_limit"])
-        return list(np.flatnonzero(clipped).tolist())
+        return self.history.marked("clipped")

@@ -128,9 +128,9 @@ def _incident(timeline: Timeline, curves: Curves, reading: Reading) -> list[str]
 
 
 def _with_response(timeline: Timeline, outlier: Outlier) -> list[str]:
-    log = {name: values[outlier.step] for name, values in timeline.logs().items()}
-    if log["grad_norm"] > log["skip_limit"]:
+    log = timeline.history.at(outlier.step)
+    if log["skipped"] == 1:
         return [describe(outlier), "skipping dropped that step"]
-    if log["grad_norm"] > log["clip_limit"]:
+    if log["clipped"] == 1:
         return [describe(outlier), f"clipping cut its norm to {precise(log['clip_limit'])}"]
     return [describe(outlier), "no guard acted on it"]

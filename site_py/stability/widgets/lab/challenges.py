@@ -11,7 +11,8 @@ from stability.experiments.presets import PRESETS
 from stability.training.corpus import alice
 from stability.training.examine import curves_of
 from stability.training.plan import Drop, Plan
-from stability.training.settings import SPECS, Value
+from stability.training.settings import SPECS
+from stability.training.spec import Value
 from stability.training.timeline import Timeline
 from stability.wording import figure
 
@@ -55,7 +56,7 @@ CHALLENGES = {
         "Survive the bad batch",
         "Meet the bad batch and finish the run, without changing the optimiser.",
         "bad-batch",
-        (_Z_LOSS, Idea("Clipping", {"clip": 1}), _QK_NORM),
+        (_Z_LOSS, Idea("Clipping", {"clip": SPECS["clip"].usual}), _QK_NORM),
         locked=("optimizer", "steps"),
         loss=2.7,
     ),

@@ -7,8 +7,11 @@ import numpy as np
 
 from stability.model.arrays import Array
 from stability.training.timeline import Timeline
+from stability.widgets import svg
 from stability.widgets.chart import Axis, Chart, Note, Rule, Series, extent, linear_axis, log_axis
 from stability.widgets.lab.bench import Bench
+from stability.widgets.markup import Html, join, tag
+from stability.widgets.widget import Frame
 
 TITLES = {
     "val_loss": "Loss",
@@ -28,15 +31,33 @@ CEILINGS = {
 }
 # Nor may a vanishing value stretch a log scale past what a float can span.
 FLOOR = 1e-12
+LIMITS = {"clip_limit": "ink", "skip_limit": "alarm"}
+"""The colours of the stages' curves that are drawn with the gradient norm."""
 BUCKETS = 120
 CLOSE_UP = 100
 
 
-def charts(bench: Bench, close: bool) -> dict[str, Chart]:
+def charts(bench: Bench, close: bool) -> Frame:
     end = max(branch.timeline.plan.steps for branch in bench.branches.values())
     low = max(0, min(bench.step - CLOSE_UP, end - 2 * CLOSE_UP)) if close else 0
     clock = linear_axis("Step", low, min(end, low + 2 * CLOSE_UP) if close else end, widen=False)
-    return {f"{measure}_chart": _chart(bench, measure, clock) for measure in TITLES}
+    fixed: Frame = {f"{measure}_chart": _chart(bench, measure, clock) for measure in TITLES}
+    return fixed | {"stage_charts": _stage_charts(bench, clock)}
+
+
+def _stage_charts(bench: Bench, clock: Axis) -> Html:
+    """A chart for anything else that a stage has logged."""
+    curves: dict[str, list[Series]] = {}
+    for branch, timeline in bench.timelines.items():
+        for name in (name for name in timeline.history.stage_curves if name not in LIMITS):
+            series = Series(branch, f"branch-{branch}", *thinned(*timeline.curve(name), clock))
+            curves.setdefault(name, []).append(series)
+    now = [Rule(bench.step, solid=True)]
+    drawn = (
+        svg.draw(Chart(clock, linear_axis(name.replace("_", " "), *extent(series)), series, now))
+        for name, series in curves.items()
+    )
+    return join(*(tag("div", each, class_="chart") for each in drawn))
 
 
 def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
@@ -51,8 +72,10 @@ def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
     starts = np.arange(0, len(steps), width)
     places = np.minimum(starts[:, None] + np.arange(width), len(steps) - 1)
     stretches = values[places]
+    gaps = np.isnan(stretches)
     kept = np.zeros(len(steps), dtype=bool)
-    kept[starts + stretches.argmin(axis=1)] = kept[starts + stretches.argmax(axis=1)] = True
+    kept[starts + np.where(gaps, np.inf, stretches).argmin(axis=1)] = True
+    kept[starts + np.where(gaps, -np.inf, stretches).argmax(axis=1)] = True
     kept[[0, -1]] = True
     return steps[kept], values[kept]
 
@@ -73,10 +96,9 @@ def _chart(bench: Bench, measure: str, clock: Axis) -> Chart:
     for name in sorted(bench.branches, key=lambda name: name == bench.active):
         series.append(line(name, f"branch-{name}", bench.branches[name].timeline))
     if measure == "grad_norm":
-        for label, name in (("clip limit", "clip_limit"), ("skip limit", "skip_limit")):
-            limit = line(label, "ink" if name == "clip_limit" else "alarm", active, name)
-            if np.isfinite(limit.y).any():
-                series.append(replace(limit, style="dashed"))
+        for name in (name for name in LIMITS if name in active.history.names):
+            limit = line(name.replace("_", " "), LIMITS[name], active, name)
+            series.append(replace(limit, style="dashed"))
         series += _marks(active, clock)
 
     named = measure == "val_loss"

@@ -6,15 +6,17 @@ import math
 from collections.abc import Iterator, Mapping
 
 from stability.model.probes import Probe
+from stability.training.history import MARKS, MEASURES
 from stability.training.timeline import Timeline
 
-LOGGED = ("train_loss", "grad_norm", "update_norm")
-COLUMNS = ("branch", "step", *LOGGED, "clipped", "skipped", "bad_batch", *Probe._fields)
+COLUMNS = ("branch", "step", *MEASURES, *MARKS, "bad_batch", *Probe._fields)
 
 
 def to_csv(timelines: Mapping[str, Timeline]) -> str:
+    """Whatever stages logged follows the fixed columns."""
+    logged = {name for timeline in timelines.values() for name in timeline.history.stage_curves}
     file = io.StringIO()
-    writer = csv.DictWriter(file, COLUMNS)
+    writer = csv.DictWriter(file, (*COLUMNS, *sorted(logged)))
     writer.writeheader()
     for name, timeline in timelines.items():
         writer.writerows({"branch": name, **row} for row in _rows(timeline))
@@ -22,17 +24,13 @@ def to_csv(timelines: Mapping[str, Timeline]) -> str:
 
 
 def _rows(timeline: Timeline) -> Iterator[dict[str, float]]:
-    logs = {name: values.tolist() for name, values in timeline.logs().items()}
-    marked = {
-        "clipped": set(timeline.clipped()),
-        "skipped": set(timeline.skipped()),
-        "bad_batch": set(timeline.plan.bad_steps),
-    }
+    bad_steps = set(timeline.plan.bad_steps)
     for step in range(timeline.step + 1):
         row: dict[str, float] = {"step": step}
-        if step < len(logs["train_loss"]):
-            row |= {name: logs[name][step] for name in LOGGED}
-            row |= {name: int(step in steps) for name, steps in marked.items()}
+        if step < len(timeline.history):
+            row |= timeline.history.at(step)
+            row |= {mark: int(row[mark] == 1) for mark in MARKS}
+            row["bad_batch"] = int(step in bad_steps)
         if step in timeline.probes:
-            row |= {k: v for k, v in timeline.probes[step]._asdict().items() if math.isfinite(v)}
-        yield row
+            row |= timeline.probes[step]._asdict()
+        yield {name: value for name, value in row.items() if math.isfinite(value)}

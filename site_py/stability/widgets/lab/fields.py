@@ -9,12 +9,12 @@ from stability.training.settings import (
     KINDS,
     SPECS,
     Settings,
-    Value,
     allowed,
     checked,
     typed,
     whole_number,
 )
+from stability.training.spec import Value
 from stability.widgets.lab.bench import LAB_STEPS
 
 Strengths = Mapping[str, float]

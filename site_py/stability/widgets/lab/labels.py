@@ -3,12 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from stability.training.optimizers import OPTIMIZERS
 from stability.training.plan import BadBatch, Change, Drop, Event, Plan
-from stability.training.settings import KINDS, SPECS, Settings, Value
+from stability.training.settings import KINDS, SPECS, Settings, changed_from
+from stability.training.spec import Value
 from stability.widgets.heads import visible
 from stability.wording import plural
 
-CHOICES = {"adamw": "AdamW", "momentum": "Momentum", "cosine": "Cosine", "constant": "Constant"}
+CHOICES = {
+    **{choice: choice.capitalize() for spec in SPECS.values() for choice in spec.choices},
+    **{name: optimizer.label for name, optimizer in OPTIMIZERS.items()},
+}
 SHOWN_PARTS = 3
 SHOWN_CHARACTERS = 12
 
@@ -94,5 +99,4 @@ def _differences(plan: Plan, reference: Plan) -> list[str]:
 
 
 def _changed_settings(settings: Settings, reference: Settings) -> list[str]:
-    changed = [name for name in SPECS if getattr(settings, name) != getattr(reference, name)]
-    return [setting(name, getattr(settings, name)) for name in changed]
+    return [setting(name, value) for name, value in changed_from(reference, settings).items()]

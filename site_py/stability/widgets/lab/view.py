@@ -9,6 +9,7 @@ from stability.model.probes import Probe
 from stability.model.random import uniforms
 from stability.model.sampling import sample
 from stability.training.examine import examine, safe_step
+from stability.training.history import MEASURES
 from stability.training.run import Run
 from stability.training.text import decode, encode
 from stability.widgets.heads import SAMPLE_TEXT, head_grid
@@ -56,12 +57,12 @@ def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
 
 def _measures(bench: Bench, run: Run, probe: Probe, with_sample: bool) -> Frame:
     """The slots that describe `run` at its present step."""
-    step, logs = run.state.step, bench.timeline.logs()
+    step, logs = run.state.step, bench.timeline.history
     shown: Frame = {"step": Readout(step, f"step {step:,}")}
     values = probe._asdict()
-    for name in ("train_loss", "grad_norm", "update_norm"):
+    for name in MEASURES:
         # At the newest step there is no gradient yet, so the one before it stands in.
-        values[name] = logs[name][: step + 1][-1] if len(logs[name]) else None
+        values[name] = logs.at(min(step, len(logs) - 1))[name] if len(logs) else None
     for name, value in values.items():
         shown[name] = Readout(np.nan, "–") if value is None else Readout(value, precise(value))
     if values["update_norm"] == 0:

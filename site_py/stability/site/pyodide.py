@@ -1,0 +1,69 @@
+"""Calling this package's functions in the browser's own Python, under Node.
+
+WebAssembly rounds the same way on every machine, so what they return is what any reader gets.
+"""
+
+import base64
+import os
+import pickle
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from queue import Empty, LifoQueue
+from typing import Any
+
+from stability.downloads import node_program
+from stability.paths import PACKAGE
+from stability.site.runtime import TOOLS, ensure_runtime
+
+
+class Pyodide:
+    """Up to one process for each core, each started when it is first needed."""
+
+    def __init__(self) -> None:
+        entry = ensure_runtime()
+        self._command = [
+            *(node_program("node"), TOOLS / "pyodide.mjs", entry / "node_modules"),
+            *(TOOLS / "serve_calls.py", entry / "public", PACKAGE.parent),
+        ]
+        self._threads = ThreadPoolExecutor(os.cpu_count())
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue()
+
+    def __enter__(self) -> "Pyodide":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process in self._started:
+            process.kill()
+        self._threads.shutdown()
+        for process in self._started:
+            process.communicate()
+
+    def starmap(self, function: Callable[..., Any], jobs: Iterable[Sequence[Any]]) -> Iterator[Any]:
+        """Like `itertools.starmap`, on all cores."""
+        return self._threads.map(lambda job: list(self.stream(function, *job))[-1], jobs)
+
+    def stream(self, function: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+        """What `function` yields, as it does; or, if it is no generator, its one result."""
+        process = self._take()
+        assert process.stdin
+        assert process.stdout
+        process.stdin.write(base64.b64encode(pickle.dumps((function, arguments))) + b"\n")
+        process.stdin.flush()
+        for line in process.stdout:
+            if not line.strip():
+                self._idle.put(process)
+                return
+            yield pickle.loads(base64.b64decode(line))
+        raise OSError(f"Pyodide stopped, with status {process.wait()}.")
+
+    def _take(self) -> subprocess.Popen[bytes]:
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            command = list(map(str, self._command))
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._started.append(process)
+            return process

@@ -1,0 +1,71 @@
+"""What a stage may know of the step that it acts in, and passing a vector through stages."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stability.model.arrays import Array
+from stability.model.attention import Pattern
+from stability.model.parameters import named
+
+if TYPE_CHECKING:
+    from stability.training.settings import Settings
+
+Memory = dict[str, Any]
+"""Numbers and arrays. Checkpoints share them, so replace a value; never change it in place."""
+Log = dict[str, float]
+Hook = Callable[[Array, "Context"], Array | None]
+"""A flat vector in, and one out; or None, to skip the step."""
+
+
+class Skipped(Exception):
+    """A stage has refused the step."""
+
+
+@dataclass
+class Context:
+    step: int
+    loss: float
+    rate: float
+    weights: Array
+    settings: "Settings"
+    patterns: list[Pattern]
+    """What each block's attention did on this batch."""
+    memories: dict[str, Memory]
+    """Every stage's, by its name."""
+    record: Log
+    """All that this step has logged."""
+    norm_limit: float = math.inf
+    """A stage may lower this, and clipping enforces it: so a gradient is shortened only once."""
+    stage: str = ""
+    memory: Memory = field(default_factory=dict)
+    """The present stage's own."""
+
+    named = staticmethod(named)
+
+    def log(self, **values: float) -> None:
+        """Adds to the curves STAGE_NAME, which the lab draws and exports."""
+        for name, value in values.items():
+            self.record[f"{self.stage}_{name}"] = float(value)
+
+    def through(self, hooks: Mapping[str, Hook], vector: Array) -> Array:
+        for stage, hook in hooks.items():
+            self.stage, self.memory = stage, dict(self.memories.get(stage, ()))
+            result = hook(vector, self)
+            self.memories = self.memories | {stage: _frozen(self.memory)}
+            if result is None:
+                raise Skipped
+            vector = result
+        return vector
+
+
+def _frozen(memory: Memory) -> Memory:
+    """With its own copy of each new array: the stage's may be a view of one that is reused."""
+    for name, value in memory.items():
+        if isinstance(value, np.ndarray) and value.flags.writeable:
+            memory[name] = value.copy()
+            memory[name].flags.writeable = False
+    return memory
