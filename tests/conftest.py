@@ -5,9 +5,16 @@ import pytest
 from hypothesis import settings
 
 from stability.paths import PROJECT
+from stability.site.pyodide import Pyodide
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def pyodide():
+    with Pyodide() as python:
+        yield python
 
 
 @pytest.fixture(scope="session")

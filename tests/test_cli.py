@@ -3,6 +3,7 @@ import json
 import pytest
 
 from stability.cli import main
+from stability.experiments.presets import PRESETS, recording
 from stability.training import saved
 from stability.training.corpus import Corpus, alice
 from stability.training.plan import Plan
@@ -63,6 +64,14 @@ def test_a_file_trains_only_on_the_text_that_it_names(carried, train, tmp_path, 
     assert train(file, "--text", own) == train("--steps", 2, "--text", own)
     assert main(["train", str(file), "--text", str(other)]) == 2
     assert "other.txt is not the text" in capsys.readouterr().err
+
+
+def test_as_the_browser_a_saved_file_repeats_the_recording(train, tmp_path):
+    plan, file = PRESETS["collapse"].plan, tmp_path / "saved.json"
+    file.write_text(saved.to_file(saved.Experiment({"A": saved.Branch(plan)})))
+    result, recorded = train(file, "--as-browser"), recording("collapse")
+    assert result["train_loss"] == recorded.history["train_loss"].tolist()
+    assert result["final"] == recorded.probes[plan.steps]._asdict()
 
 
 def test_own_text(train, tmp_path):

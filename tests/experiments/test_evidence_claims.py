@@ -7,7 +7,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from stability.training.guards import NormTrend, follow, zclip_limit
 
 from stability.diagnosis.reading import Outcome
 from stability.experiments import findings, recordings
@@ -30,6 +29,7 @@ from stability.model.bfloat16 import to_bfloat16
 from stability.paths import ANIMATIONS
 from stability.training.plan import Drop
 from stability.training.run import Run
+from stability.training.stages.zclip import NormTrend, follow, zclip_limit
 from stability.widgets import arrival, beta2, drift, outlier
 from stability.widgets.collapse import replay
 from stability.widgets.heads import SAMPLE_TEXT

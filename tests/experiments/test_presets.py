@@ -2,12 +2,13 @@
 
 import json
 import shutil
-from dataclasses import asdict
 
 import numpy as np
 import pytest
 
+from stability.experiments.catalogue import VARIANTS
 from stability.experiments.presets import PRESETS, preset_path, recording, start_of
+from stability.experiments.recordings import load
 from stability.site.runtime import run_in_pyodide
 
 IN_PYODIDE = """
@@ -21,7 +22,7 @@ results = {}
 for name, old in recorded.items():
     early = old.rewound(old.plan, 0).train(150)
     late = old.rewound(old.plan, start_of(old)).train() if start_of(old) else early
-    results[name] = all(new.table == old.table[: len(new.table)] for new in (early, late))
+    results[name] = all(new.history == old.history.before(len(new.history)) for new in (early, late))
 for name, challenge in CHALLENGES.items():
     old = recorded[challenge.preset]
     plans = {idea.words: idea.applied(old.plan, start_of(old)) for idea in challenge.ideas}
@@ -46,10 +47,12 @@ def test_presets_repeat_their_recordings_and_each_challenge_has_one_right_predic
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_presets_were_recorded_from_their_plans(name):
-    about = json.loads(np.load(preset_path(name))["about"].item())
-    assert about["plan"] == json.loads(json.dumps(asdict(PRESETS[name].plan)))
-    assert PRESETS[name].plan.settings.seed == 1
+def test_a_preset_is_the_run_that_the_pages_show_for_seed_1(name):
+    timeline = recording(name)
+    variant = next(each for each in VARIANTS.values() if each.plan_for(1) == timeline.plan)
+    recorded = load(variant.name).seed(1)
+    assert recorded.diverged_at == timeline.diverged_at
+    assert recorded.last == tuple(np.float32(timeline.probes[timeline.step]))
 
 
 def test_presets_do_what_their_names_say():

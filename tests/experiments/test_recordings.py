@@ -1,42 +1,61 @@
 """The recordings must be what today's code would record. If these fail, run `stability record`."""
 
-import json
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from stability.experiments import record, recordings
 from stability.experiments.catalogue import ATTENTION, VARIANTS
+from stability.experiments.measure import measure
 from stability.experiments.variant import SEEDS, SHOWN_SEED
 from stability.model.probes import probe
+from stability.training import stages
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.run import Run
 from stability.training.settings import Settings
 
+# Chaotic ones above all: a difference in any last digit would grow into another ending.
+SAMPLE = [
+    ("baseline-high", 1),
+    ("unguarded", 4),
+    ("zclip-against-spike", 3),
+    ("skip-against-spike", 4),
+    ("capped-and-clipped", 10),
+    ("spiky-at-0.8", 2),
+]
+
 
 def assert_continues_as_recorded(run, recorded, steps):
     for step in range(run.state.step, run.state.step + steps):
-        expected = recorded.train_loss[step], recorded.grad_norm[step]
-        assert run.step()[:2] == pytest.approx(expected, rel=1e-5), step
+        log, expected = run.step(), (recorded.train_loss[step], recorded.grad_norm[step])
+        assert (log["train_loss"], log["grad_norm"]) == pytest.approx(expected, rel=1e-5), step
         if step + 1 in recorded.probe_steps:
             assert run.probe() == pytest.approx(recorded.at(step + 1), rel=1e-5), step
 
 
-@pytest.mark.parametrize("name", VARIANTS)
-def test_recordings_fit_the_code(name):
+def test_recordings_fit_the_code(pyodide):
+    recorder = record.Recorder(pyodide.starmap)
+    assert [variant.name for variant in recorder.stale(VARIANTS.values())] == []
+    assert recorder.stale_presets() == []
+
+
+def test_whole_runs_repeat_to_the_bit(pyodide):
+    """If only this fails, the change was too subtle to outdate them: record with --force."""
+    repeats = pyodide.starmap(measure, [(VARIANTS[name], seed) for name, seed in SAMPLE])
+    for (name, seed), (curves, _) in zip(SAMPLE, repeats, strict=True):
+        with np.load(recordings.load(name).path) as recorded:
+            for key, values in curves.items():
+                assert_array_equal(values, recorded[f"{seed}/{key}"], err_msg=f"{name}: {key}")
+
+
+@pytest.mark.parametrize("name", [name for name, each in VARIANTS.items() if each.anchor_step])
+def test_native_numpy_follows_a_recording_until_chaos_parts_them(name):
     variant, recording = VARIANTS[name], recordings.load(name)
-    assert recording.about.keys() >= {"versions"}
-    assert json.loads(json.dumps(record.recipe(variant))).items() <= recording.about.items()
-    last = recording.seed(SEEDS[-1])
-    assert_continues_as_recorded(
-        Run(variant.plan_for(last.seed)), last, min(60, len(last.train_loss))
-    )
-    if variant.anchor_step is None:
-        return
-    # Chaos rules out replaying a whole run, so its later part is checked from a saved state.
+    assert_continues_as_recorded(Run(variant.plan_for(SEEDS[-1])), recording.seed(SEEDS[-1]), 60)
     resumed = Run(variant.plan_for(SHOWN_SEED), state=recordings.anchor(name))
     assert_continues_as_recorded(resumed, recording.seed(SHOWN_SEED), 8)
 
@@ -55,17 +74,19 @@ def test_the_players_weights_give_its_curves(name):
 
 
 def test_recording_round_trips_and_redoes_only_what_changed(tmp_path, monkeypatch):
-    plan = Plan(Settings(steps=4))
+    plan = Plan(Settings(steps=4, zclip=True))
     short = replace(VARIANTS["clip"], plan=plan, probe_steps=(2,), anchor_step=1)
-    assert [record.record([short], tmp_path) for _ in range(2)] == [1, 0]
+    other = replace(short, name="skip", plan=plan.changed(0, "zclip", False))
+    recorder = record.Recorder(starmap, tmp_path)
+    assert recorder.stale([short, other]) == [short, other]
+    recorder.record([short, other])
+    assert recorder.stale([short, other]) == []
     for recorded in recordings.load("clip", tmp_path).runs:
         assert recorded.probe_steps.tolist() == [0, 2, 4]
         assert_continues_as_recorded(Run(short.plan_for(recorded.seed)), recorded, 4)
-    changed = replace(short, plan=plan.changed(0, "lr", 0.02))
-    assert record.record([short, replace(changed, name="skip")], tmp_path) == 1
-    assert record.record([changed], tmp_path) == 1
-    monkeypatch.setattr(record, "_fingerprint", lambda *modules: "edited")
-    assert record.record([changed], tmp_path) == 1
+    assert recorder.stale([replace(short, plan=plan.changed(0, "lr", 0.02))])
+    monkeypatch.delitem(stages.ON_GRADIENT, "zclip")
+    assert record.Recorder(starmap, tmp_path).stale([short, other]) == [short]
 
 
 def test_an_interrupted_save_leaves_the_old_file_whole(tmp_path):

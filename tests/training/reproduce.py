@@ -28,7 +28,7 @@ def measure(plan):
     timeline = Timeline(plan)
     while not timeline.run.finished:
         timeline.advance()
-    logs = timeline.logs()
+    logs = timeline.history
     return {
         **{
             name: {str(step): logs[name][step] for step in (0, 1, 10, 60, 63)}

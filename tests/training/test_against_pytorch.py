@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from stability.training.guards import clip
 
 from stability.larger.model import adamw, losses
 from stability.larger.twin import pair_up, twin
@@ -13,6 +12,7 @@ from stability.training.plan import Plan
 from stability.training.run import Run
 from stability.training.schedules import learning_rate
 from stability.training.settings import Settings
+from stability.training.stages.clip import clip
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_twenty_steps(options):
         for group in optimizer.param_groups:
             group["lr"] = learning_rate(settings, step)
         optimizer.step()
-        assert run.step().grad_norm == pytest.approx(norm.item(), abs=1e-10)
+        assert run.step()["grad_norm"] == pytest.approx(norm.item(), abs=1e-10)
     for ours, theirs in pair_up(run.parameters(), model):
         assert_allclose(ours.value, theirs.detach(), rtol=0, atol=1e-10)
 

@@ -9,13 +9,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from stability.errors import InputError
 from stability.model.attention import causal_mask
 from stability.model.decoder import forward
-from stability.training import guards
 from stability.training.checkpoint import state_from_arrays, state_to_arrays
 from stability.training.corpus import alice
 from stability.training.plan import BadBatch, Change, Drop, Plan
 from stability.training.run import Run
 from stability.training.schedules import learning_rate
 from stability.training.settings import Settings
+from stability.training.stages import zclip
+from stability.training.stages.qk_clip import qk_clip
 from tests.training.strategies import plans
 
 
@@ -42,17 +43,18 @@ def test_a_skipped_step_changes_nothing_but_the_count():
     run = run_to(Run(Plan(Settings(skip=True), (BadBatch(70),))), 70)
     before = run.state
     log = run.step()
-    assert log.grad_norm > log.skip_limit
-    assert log.update_norm == 0
+    assert log["grad_norm"] > log["skip_limit"]
+    assert log["update_norm"] == 0
     assert run.state.step == 71
     assert run.state.weights is before.weights
-    assert run.state.memory is before.memory
-    assert run.state.accepted_norms == before.accepted_norms
+    np.testing.assert_equal(run.state.memories, before.memories)
 
 
 def test_nothing_is_skipped_before_fifty_steps_were_accepted():
-    assert guards.skip_limit((1.0,) * 49) == np.inf
-    assert guards.skip_limit((1.0,) * 50) == 4
+    run = Run(Plan(Settings(skip=True)))
+    *early, last = (run.step() for _ in range(51))
+    assert not any("skip_limit" in log for log in early)
+    assert last["skip_limit"] == pytest.approx(4 * np.mean([log["grad_norm"] for log in early]))
 
 
 @pytest.mark.parametrize("guard", [{"clip": 1e6}, {"qk_clip": 1e6}, {"skip": True}], ids=str)
@@ -71,24 +73,24 @@ def test_qk_clip_brings_a_head_down_to_its_limit_and_leaves_the_others():
 
     pattern, before = largest()
     values = parameters.blocks[0]["qkv"].value[:, 32:].copy()
-    guards.qk_clip(parameters.blocks[0], pattern, before.mean())
+    qk_clip(parameters.blocks[0]["qkv"].value, pattern, before.mean())
     assert_allclose(largest()[1], np.minimum(before, before.mean()))
     assert_array_equal(parameters.blocks[0]["qkv"].value[:, 32:], values)
 
 
 def test_zclip_warms_up_then_clips_outliers_harder_the_further_out_they_are():
-    norms = np.random.default_rng(0).uniform(0.4, 0.6, guards.ZCLIP_WARMUP)
-    trend = guards.NormTrend()
+    norms = np.random.default_rng(0).uniform(0.4, 0.6, zclip.WARMUP)
+    trend = zclip.NormTrend()
     for norm in norms:
-        assert guards.zclip_limit(trend, 100) == np.inf
-        trend = guards.follow(trend, norm)
+        assert zclip.zclip_limit(trend, 100) == np.inf
+        trend = zclip.follow(trend, norm)
     mean, deviation = norms.mean(), norms.std()
     assert (trend.mean, trend.variance) == pytest.approx((mean, deviation**2))
-    assert guards.zclip_limit(trend, mean + 2 * deviation) == np.inf
+    assert zclip.zclip_limit(trend, mean + 2 * deviation) == np.inf
     for z in (5, 50):
-        limit = guards.zclip_limit(trend, mean + z * deviation)
+        limit = zclip.zclip_limit(trend, mean + z * deviation)
         assert limit == pytest.approx(mean + 6.25 * deviation / z, rel=1e-4)
-    assert guards.follow(trend, 1.0).mean == pytest.approx(0.97 * mean + 0.03)
+    assert zclip.follow(trend, 1.0).mean == pytest.approx(0.97 * mean + 0.03)
 
 
 def test_divergence_stops_the_run_and_keeps_finite_weights():
@@ -112,7 +114,7 @@ def test_dropping_batches_moves_or_removes_a_bad_batch():
 
 def test_changing_the_optimiser_starts_its_memory_afresh():
     run = run_to(Run(Plan(events=(Change(5, "optimizer", "momentum"),))), 6)
-    assert run.state.memory.updates == 1
+    assert run.state.memories["optimizer"].keys() == {"total"}
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_events_may_come_in_a_list_and_numbers_from_numpy():
     plain = stability.train(stability.BadBatch(2), steps=4, lr=0.5, qk_norm=True)
     events = [stability.BadBatch(np.int64(2))]
     other = stability.train(events, steps=np.int32(4), lr=np.float32(0.5), qk_norm=np.True_)
-    assert (repr(other.plan), other.table) == (repr(plain.plan), plain.table)
+    assert (repr(other.plan), other.history) == (repr(plain.plan), plain.history)
     assert plain.plan.bad_steps == [2]
 
 

@@ -29,7 +29,7 @@ def test_a_fork_that_changes_nothing_is_bit_identical():
     assert "A copy of A, with nothing changed" in do("run")["frame"]["branches"]
     assert do.weights("A") == do.weights("B")
     first, second = (branch.timeline for branch in do.bench.branches.values())
-    assert (first.table, first.probes) == (second.table, second.probes)
+    assert (first.history, first.probes) == (second.history, second.probes)
 
 
 def test_a_change_in_the_past_forks_and_one_at_the_present_does_not():

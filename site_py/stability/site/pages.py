@@ -27,8 +27,9 @@ from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.site import excerpts, licences, tables, widget_html
 from stability.site.formulas import formula
-from stability.training import guards, saved
+from stability.training import saved
 from stability.training.corpus import alice
+from stability.training.stages import skip, zclip
 from stability.widgets import svg
 from stability.widgets.chart import Chart, Series, linear_axis
 from stability.widgets.lab.bench import LAB_STEPS
@@ -117,7 +118,8 @@ def _environment() -> Environment:
         "tables": tables,
         "catalogue": catalogue,
         "variant": variant,
-        "guards": guards,
+        "skip": skip,
+        "zclip": zclip,
         "saved": saved,
         "lab_steps": LAB_STEPS,
         "corpus": alice(),

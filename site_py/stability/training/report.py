@@ -43,7 +43,7 @@ def as_json(timeline: Timeline) -> dict[str, object]:
 def summary(timeline: Timeline) -> str:
     run = timeline.run
     final = run.probe()
-    whole = run.validate()
+    whole = timeline.validation()
     size = parameter_count(run.guards.qk_norm)
     rows = {
         "validation loss, whole split": figure(whole.val_loss, 3),

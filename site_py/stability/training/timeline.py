@@ -37,6 +37,7 @@ class Timeline:
         self.checkpoints: dict[int, State] = {0: self.run.state}
         self.history = History()
         self._spacing = 25
+        self._validated: tuple[State, Probe] | None = None
 
     @property
     def plan(self) -> Plan:
@@ -53,6 +54,12 @@ class Timeline:
     def probe(self) -> Probe:
         """The present weights, measured on the probe windows."""
         return self.run.probe()
+
+    def validation(self) -> Probe:
+        """The same, on the whole validation split, as the site's tables give it."""
+        if self._validated is None or self._validated[0] is not self.run.state:
+            self._validated = self.run.state, self.run.validate()
+        return self._validated[1]
 
     def train(self, until: int = MAX_STEPS) -> "Timeline":
         """Go on to step `until`, to the end of the plan, or to divergence."""

@@ -9,7 +9,9 @@ import numpy as np
 from stability.experiments.evidence import BETAS
 from stability.model.arrays import Array
 from stability.model.random import normals
-from stability.training.optimizers import BETA1, Memory, adam, empty_memory, momentum
+from stability.training.context import Memory
+from stability.training.optimizers.adamw import adam
+from stability.training.optimizers.momentum import BETA1, momentum
 from stability.widgets import svg
 from stability.widgets.chart import Axis, Chart, Rule, Series
 from stability.widgets.markup import join, swatch, tag
@@ -25,27 +27,24 @@ STEP_AXIS = Axis(
 )
 
 
-def _optimiser(beta2: float | None) -> Callable[[Array, Memory], tuple[Array, Memory]]:
+def _optimiser(beta2: float | None) -> Callable[[Array, Memory], Array]:
     """At a learning rate of 1: Adam with this β₂, or momentum if there is none."""
     return lambda g, memory: momentum(g, memory, 1) if beta2 is None else adam(g, memory, 1, beta2)
 
 
 @cache
 def _settled(beta2: float | None) -> Memory:
-    memory = empty_memory(1)
+    memory: Memory = {}
     for gradient in normals(1, 0, SETTLING):
-        _, memory = _optimiser(beta2)(np.array([gradient]), memory)
+        _optimiser(beta2)(np.array([gradient]), memory)
     return memory
 
 
 def steps_taken(size: float, beta2: float | None) -> Array:
     """The size of each of `STEPS`. Ordinary gradients are noise of size 1; step 0's is `size`."""
     gradients = np.where(STEPS == 0, size, normals(1, SETTLING, len(STEPS)))
-    memory, taken = _settled(beta2), []
-    for gradient in gradients:
-        update, memory = _optimiser(beta2)(np.array([gradient]), memory)
-        taken.append(-update[0])
-    return np.array(taken)
+    memory, optimiser = dict(_settled(beta2)), _optimiser(beta2)
+    return np.array([-optimiser(np.array([gradient]), memory)[0] for gradient in gradients])
 
 
 def lone_step(beta2: float) -> float:

@@ -36,6 +36,7 @@ def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
         "rewind": _rewind(bench),
         "verdict": verdict(bench),
         "text_in_use": _text_in_use(bench),
+        "result": _result(bench),
         **charts(bench, close),
     }
     run = bench.shown()
@@ -117,6 +118,18 @@ def _events(bench: Bench) -> Html:
     described = [labels.event(event, plan) for event in plan.events]
     return join(
         *(tag("li", tag("span", w), _remove("forget", i, w)) for i, w in enumerate(described))
+    )
+
+
+def _result(bench: Bench) -> Html:
+    """The numbers that the other pages give for this run. They have none for another text."""
+    if not bench.at_end or bench.has_own_text or bench.timeline.diverged_at is not None:
+        return join()
+    loss, score, *_ = bench.timeline.validation()
+    return join(
+        f"On the whole validation text, as in the site's tables, branch {bench.active} ends with loss ",
+        tag("data", figure(loss), value=repr(loss)),
+        f" and largest score {figure(score)}. The charts use a sample of it.",
     )
 
 

@@ -1,0 +1,90 @@
+"""The step's interface: what a new guard costs, and that each present one is connected."""
+
+import inspect
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from stability.experiments.witnesses import BASE, STRESS, digest, witnesses
+from stability.paths import PACKAGE, PROJECT
+from stability.training.saved import encode_plan
+from stability.training.settings import KINDS, SPECS
+from stability.training.step import train_step
+
+GUARD = """
+from stability.model.arrays import norm
+from stability.training.spec import Spec
+
+SETTINGS = {"smooth": Spec(0.0, "smoothing", "blends in the last update", 0, 1, usual=0.5)}
+
+
+def on_update(update, context):
+    share, last = context.settings.smooth, context.memory.get("last", update)
+    context.memory["last"] = update
+    if not share:
+        return update
+    context.log(change=norm(update - last))
+    return None if context.step == 40 else (1 - share) * update + share * last
+"""
+
+USING_IT = """
+import json, stability
+from stability.cli import main
+from stability.experiments.witnesses import BASE, digest
+from stability.site import tables, widget_html
+from stability.training import checkpoint, saved
+from tests.widgets.reader import Reader
+
+whole = stability.train(smooth=0.5, steps=60)
+again = whole.fork(30).train()
+stored = checkpoint.timeline_to_arrays(whole, [25])
+resumed = checkpoint.timeline_from_arrays(whole.plan, stored).fork(30).train()
+do = Reader(steps=30)
+do("set", ["smooth_on", "on"])
+reply = do("run")
+print(json.dumps({
+    "acts": whole.probe() != stability.train(steps=60).probe(),
+    "skips": whole.skipped() == [40],
+    "logs": len(whole.curve("smooth_change")[1]) == 60,
+    "forks": whole.history == again.history,
+    "resumes": whole.history == resumed.history,
+    "has a flag": main(["train", "--steps", "2", "--smooth", "0.5"]) == 0,
+    "is documented": "--smooth" in tables.flags(),
+    "has a control": 'name="smooth_on"' in widget_html.render("lab"),
+    "is labelled": "smoothing 0.5" in reply["frame"]["branches"],
+    "is drawn": "smooth change" in reply["frame"]["stage_charts"],
+    "is exported": "smooth_change" in do("csv")["download"][1].splitlines()[0],
+    "is linked": saved.from_link(reply["link"]).branches["A"].plan.settings.smooth == 0.5,
+    "outdates no recording": (digest(BASE), saved.encode_plan(BASE.plan)) == BEFORE,
+}))
+"""
+
+
+def test_a_new_guard_with_memory_takes_one_file_and_one_line(tmp_path):
+    package = shutil.copytree(PACKAGE, tmp_path / "site_py" / "stability")
+    for name in ("animations", "docs", "tests"):
+        (tmp_path / name).symlink_to(PROJECT / name)
+    (package / "training/stages/smooth.py").write_text(GUARD)
+    listing = package / "training/stages/__init__.py"
+    listing.write_text(listing.read_text().replace('    "clip",\n', '    "clip",\n    "smooth",\n'))
+
+    script = f"BEFORE = {(digest(BASE), encode_plan(BASE.plan))!r}{USING_IT}"
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    checks = json.loads(printed.splitlines()[-1])
+    assert checks == dict.fromkeys(checks, True)
+
+
+@pytest.mark.parametrize("name", [n for n, spec in SPECS.items() if spec.usual or KINDS[n] is bool])
+def test_each_guard_is_connected(name):
+    """Its witness differs from the plain run. So its recordings go stale if it stops acting."""
+    _, guarded = witnesses(STRESS.changed(0, name, SPECS[name].usual or True)).values()
+    assert digest(guarded) != digest(BASE)
+
+
+def test_the_step_that_the_chapter_quotes_is_under_thirty_lines():
+    assert len(inspect.getsourcelines(inspect.unwrap(train_step))[0]) < 30
