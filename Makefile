@@ -25,6 +25,7 @@ lint: .venv/installed-for-tests node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 	npx biome check --error-on-warnings
 	npx tsc
 

@@ -12,8 +12,8 @@ import torch
 from playwright.sync_api import Browser, Page, ViewportSize
 
 from benchmarks.common import SITE, Row, alternate, browsing, instrumented
-from stability.larger.model import adamw, losses
-from stability.larger.twin import twin
+from stability.pytorch.model import adamw, losses
+from stability.pytorch.twin import twin
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.run import Run
@@ -40,7 +40,7 @@ REACHING = "step => bench.reaching(step)"
 def pytorch_rate() -> float:
     torch.set_num_threads(1)
     run = Run(Plan())
-    model = twin(run.parameters(), run.guards)
+    model = twin(run.parameters(), run.options)
     optimizer = adamw(model, 0.99, 0.01)
     start = time.perf_counter()
     for step in range(STEPS):

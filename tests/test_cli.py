@@ -3,8 +3,9 @@ import json
 import pytest
 
 from stability.cli import main
-from stability.experiments.presets import PRESETS, recording
-from stability.training import saved
+from stability.experiments.definitions.presets import PRESETS
+from stability.experiments.recording.presets import recording
+from stability.lab import saved
 from stability.training.corpus import Corpus, alice
 from stability.training.plan import Plan
 from stability.training.settings import Settings
@@ -58,9 +59,11 @@ def test_a_file_trains_only_on_the_text_that_it_names(carried, train, tmp_path, 
     own, other, file = (tmp_path / name for name in ("own.txt", "other.txt", "saved.json"))
     own.write_text(alice().text[:3000])
     other.write_text(alice().text[3000:6000])
-    corpus, branches = Corpus(own.read_text()), {"A": saved.Branch(Plan(Settings(steps=2)))}
+    corpus, branches = Corpus(own.read_text()), {"A": saved.SavedBranch(Plan(Settings(steps=2)))}
     text = corpus.text if carried else None
-    file.write_text(saved.to_file(saved.Experiment(branches, text_digest=corpus.digest, text=text)))
+    file.write_text(
+        saved.to_file(saved.SavedExperiment(branches, text_digest=corpus.digest, text=text))
+    )
     assert train(file, "--text", own) == train("--steps", 2, "--text", own)
     assert main(["train", str(file), "--text", str(other)]) == 2
     assert "other.txt is not the text" in capsys.readouterr().err
@@ -68,7 +71,7 @@ def test_a_file_trains_only_on_the_text_that_it_names(carried, train, tmp_path, 
 
 def test_as_the_browser_a_saved_file_repeats_the_recording(train, tmp_path):
     plan, file = PRESETS["collapse"].plan, tmp_path / "saved.json"
-    file.write_text(saved.to_file(saved.Experiment({"A": saved.Branch(plan)})))
+    file.write_text(saved.to_file(saved.SavedExperiment({"A": saved.SavedBranch(plan)})))
     result, recorded = train(file, "--as-browser"), recording("collapse")
     assert result["train_loss"] == recorded.history["train_loss"].tolist()
     assert result["final"] == recorded.probes[plan.steps]._asdict()

@@ -1,4 +1,4 @@
-// Putting a frame on the page. Python has escaped all text in it; see `widgets/markup.py`.
+// Putting a frame on the page. Python has escaped all text in it; see `markup.py`.
 import { showChart } from "./charts.js";
 import { all } from "./dom.js";
 import { siteUrl } from "./downloads.js";

@@ -10,20 +10,21 @@ from typing import Any, NoReturn
 from tqdm import tqdm
 
 from stability.errors import InputError, naming
-from stability.experiments.catalogue import EXPERIMENTS
-from stability.experiments.presets import PRESETS
-from stability.experiments.record import Recorder
-from stability.larger.sizes import SIZES
+from stability.experiments.definitions.catalogue import GROUPS
+from stability.experiments.definitions.presets import PRESETS
+from stability.experiments.recording.recorder import Recorder
+from stability.lab import saved
 from stability.numerals import read_number
 from stability.paths import INSTALLED
+from stability.pytorch.sizes import SIZES
 from stability.site import commands as site
 from stability.site.pyodide import Pyodide
-from stability.training import report, saved
+from stability.training import report
 from stability.training.corpus import MAX_BYTES, Corpus, alice
 from stability.training.plan import BadBatch, Plan
 from stability.training.settings import KINDS, SPECS, Settings, settings_from, typed, whole_number
 
-RECORDABLE = (*EXPERIMENTS, "presets")
+RECORDABLE = (*GROUPS, "presets")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -72,13 +73,15 @@ def _parser() -> argparse.ArgumentParser:
         "names", nargs="*", metavar="NAME", help=f"{', '.join(RECORDABLE)} (default: all)"
     )
 
-    larger = commands.add_parser("replicate", help="repeat the attention runs in PyTorch, larger")
-    larger.set_defaults(command=_replicate)
-    larger.add_argument("size", choices=SIZES, help="seconds; most of an hour; or on a GPU")
-    larger.add_argument(
+    replication = commands.add_parser(
+        "replicate", help="repeat the attention runs in PyTorch, larger"
+    )
+    replication.set_defaults(command=_replicate)
+    replication.add_argument("size", choices=SIZES, help="seconds; most of an hour; or on a GPU")
+    replication.add_argument(
         "--out", type=Path, default=Path("runs"), metavar="DIR", help="default: runs"
     )
-    larger.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
+    replication.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
 
     serve = commands.add_parser("serve", help="serve the site on this machine")
     serve.set_defaults(
@@ -136,7 +139,7 @@ def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
     return experiment.branches[name].plan, corpus
 
 
-def _text_for(experiment: saved.Experiment, path: Path | None) -> Corpus:
+def _text_for(experiment: saved.SavedExperiment, path: Path | None) -> Corpus:
     """An experiment that names no text of its own can be tried on any."""
     given = [_own_text(path)] if path else []
     corpus = saved.corpus_of(experiment, given)
@@ -176,7 +179,7 @@ def _record(arguments: argparse.Namespace) -> None:
     for name in names:
         if name not in RECORDABLE:
             raise InputError(f"There is no experiment {name!r}; try {', '.join(RECORDABLE)}.")
-    variants = [variant for name in names for variant in EXPERIMENTS.get(name, ())]
+    variants = [variant for name in names for variant in GROUPS.get(name, ())]
     presets = list(PRESETS) if "presets" in names else []
     total = len(variants) + len(presets)
     with Pyodide() as pyodide:
@@ -192,7 +195,7 @@ def _record(arguments: argparse.Namespace) -> None:
 def _replicate(arguments: argparse.Namespace) -> None:
     if not find_spec("torch"):
         raise InputError("This needs PyTorch: install the torch extra, as pip install '.[torch]'.")
-    from stability.larger import grid, report, texts
+    from stability.pytorch import grid, report, texts
 
     text = _read(arguments.text, texts.MAX_BYTES) if arguments.text else None
     print(report.summary(grid.replicate(arguments.size, arguments.out, text)))

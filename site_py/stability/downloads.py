@@ -39,7 +39,9 @@ def node_program(name: str) -> str:
     raise InputError(f"{name} was not found. Install Node.js 20 or later, which includes npm.")
 
 
-def run(command: Sequence[object], failure: str, cwd: Path | None = None, stdin: str = "") -> str:
+def run_program(
+    command: Sequence[object], failure: str, cwd: Path | None = None, stdin: str = ""
+) -> str:
     """What `command` printed. If it fails, the error is `failure` and its last words."""
     words = list(map(str, command))
     done = subprocess.run(words, cwd=cwd, input=stdin, capture_output=True, encoding="utf-8")

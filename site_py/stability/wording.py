@@ -44,3 +44,7 @@ def tick(value: float) -> str:
     if value == 0 or 0.001 <= abs(value) < 1e5:
         return f"{value:z,.6g}".replace("-", "−")
     return scientific(value).replace(".0×", "×").removeprefix("1×")
+
+
+def visible(text: str) -> str:
+    return text.replace(" ", "␣").replace("\n", "↵")

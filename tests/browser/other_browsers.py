@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
-from stability.experiments.presets import recording
+from stability.experiments.recording.presets import recording
 
 # A widget's inline `oninput` goes when its script has taken over.
 NONE_WAITING = """return [...document.querySelectorAll("[data-widget]")].every(root =>

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 
-from stability.experiments.catalogue import BAD_BATCH
-from stability.experiments.recordings import load
-from stability.experiments.variant import PLAYER_STEPS
+from stability.experiments.definitions.chapter import BAD_BATCH
+from stability.experiments.definitions.variant import PLAYER_STEPS
+from stability.experiments.recording.archive import load
 from stability.widgets import collapse, softmax
 from stability.widgets.spike import CLOSE_UP
 from tests.browser.using import (

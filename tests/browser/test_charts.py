@@ -5,7 +5,7 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
-from stability.experiments.recordings import load
+from stability.experiments.recording.archive import load
 from stability.widgets.spike import CLOSE_UP
 from stability.wording import precise
 from tests.browser.using import PHONE, choose, control, drawn, press, save_data, widget

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from stability.widgets.widget import find
+from stability.widget import find
 from tests.browser.using import control, drawn, readout, widget
 
 

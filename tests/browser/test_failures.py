@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from playwright.sync_api import expect
 
-from stability.training import saved
+from stability.lab import saved
 from tests.browser.hosting import browser_on_path, published
 from tests.browser.test_lab import lab_at
 from tests.browser.using import (

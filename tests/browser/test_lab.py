@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 
 import stability
 from stability.cli import main
-from stability.experiments.presets import recording
-from stability.training import saved
+from stability.experiments.recording.presets import recording
+from stability.lab import saved
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.settings import Settings
@@ -20,7 +20,7 @@ from tests.browser.using import PHONE, control, drawn, press, readout, save_data
 
 def lab_at(steps, step=0):
     plan = Plan(Settings(steps=steps))
-    return "lab/#" + saved.to_link(saved.Experiment({"A": saved.Branch(plan, step)}))
+    return "lab/#" + saved.to_link(saved.SavedExperiment({"A": saved.SavedBranch(plan, step)}))
 
 
 def value_of(root, name):
@@ -203,8 +203,8 @@ def test_a_challenge_on_a_phone(visit):
 
 def test_a_link_never_shows_another_run_and_no_work_is_lost(visit, faults, tmp_path):
     faults["numpy.zip"] = "stalled"
-    branches = {n: saved.Branch(Plan(Settings(seed=7 + i)), 150) for i, n in enumerate("ABC")}
-    page = visit("lab/#" + saved.to_link(saved.Experiment(branches)))
+    branches = {n: saved.SavedBranch(Plan(Settings(seed=7 + i)), 150) for i, n in enumerate("ABC")}
+    page = visit("lab/#" + saved.to_link(saved.SavedExperiment(branches)))
     lab = widget(page, "lab", "recorded")
     expect(lab).to_have_attribute("aria-busy", "true")
     expect(lab.locator(".unopened")).to_contain_text("once Python is ready")

@@ -6,10 +6,12 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from stability.experiments import larger
-from stability.experiments.evidence import BETAS, map_run
-from stability.experiments.recordings import load, weights_at
-from stability.experiments.summaries import (
+from stability.charts.heads import SAMPLE_TEXT
+from stability.experiments.definitions.evidence import BETAS, map_run
+from stability.experiments.definitions.variant import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.experiments.recording.archive import load, weights_at
+from stability.experiments.statistics import replication
+from stability.experiments.statistics.spreads import (
     clearly_below,
     divergences,
     final,
@@ -19,14 +21,12 @@ from stability.experiments.summaries import (
     rise,
     swell,
 )
-from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED
-from stability.model.attention import Guards
+from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
 from stability.training.corpus import alice
 from stability.training.optimizers import BETA1, adam, empty_memory
 from stability.widgets import outlier, spike
 from stability.widgets.collapse import lead, replay
-from stability.widgets.heads import SAMPLE_TEXT
 from stability.wording import figure
 
 
@@ -71,7 +71,7 @@ def test_entropy_pauses_halfway_and_the_second_block_follows_on_most_text():
     run = load("baseline-high").seed(SHOWN_SEED)
     assert [run.at(s).entropy for s in (100, 400)] == pytest.approx([1.515 / 2] * 2, abs=0.03)
     ids = alice().probe_windows()[:, :-1]
-    second = forward(weights_at("baseline-high", 2000), ids, Guards()).patterns[1]
+    second = forward(weights_at("baseline-high", 2000), ids, AttentionOptions()).patterns[1]
     assert 0.5 < np.mean(second.weights[:, :, 1:].max(axis=-1) > 0.99) < 0.95
 
 
@@ -187,4 +187,4 @@ def test_the_close_up_shows_the_recovery_and_the_unguarded_run_leaving(seed):
 
 def test_the_larger_model_collapses_at_a_lower_rate():
     small = final(map_run("none", 0.03), "max_score")
-    assert small.high < 1000 < larger.final("cpu", "baseline", 0.03, "max_score").low
+    assert small.high < 1000 < replication.final("cpu", "baseline", 0.03, "max_score").low

@@ -8,10 +8,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stability.charts.heads import SAMPLE_TEXT
 from stability.diagnosis.reading import Outcome
-from stability.experiments import findings, recordings
-from stability.experiments.catalogue import VARIANTS
-from stability.experiments.evidence import (
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.evidence import (
     ARRIVALS,
     BETAS,
     GUARDS,
@@ -21,10 +21,18 @@ from stability.experiments.evidence import (
     map_run,
     table_run,
 )
-from stability.experiments.findings import every_outcome, rescued, studied, survivors, sweep
-from stability.experiments.recordings import load
-from stability.experiments.summaries import clearly_below, divergences, final, over_seeds
-from stability.experiments.variant import BAD_STEP, SEEDS
+from stability.experiments.definitions.variant import BAD_STEP, SEEDS
+from stability.experiments.recording import archive
+from stability.experiments.recording.archive import load
+from stability.experiments.statistics import tallies
+from stability.experiments.statistics.spreads import clearly_below, divergences, final, over_seeds
+from stability.experiments.statistics.tallies import (
+    every_outcome,
+    rescued,
+    studied,
+    survivors,
+    sweep,
+)
 from stability.model.bfloat16 import to_bfloat16
 from stability.paths import ANIMATIONS
 from stability.training.plan import Drop
@@ -32,7 +40,6 @@ from stability.training.run import Run
 from stability.training.stages.zclip import NormTrend, follow, zclip_limit
 from stability.widgets import arrival, beta2, drift, outlier
 from stability.widgets.collapse import replay
-from stability.widgets.heads import SAMPLE_TEXT
 
 ALL = len(SEEDS)
 ON_GRADIENT = ("clip", "skip", "zclip", "zclip-limited")
@@ -80,8 +87,8 @@ def test_the_map():
     for guard in ON_ATTENTION:
         assert all(sweep("none", r).mean - sweep(guard, r).mean < 0.1 for r in RATES if r <= 0.01)
         assert sweep(guard, 1.0).mean > sweep(guard, 0.01).mean + 0.4
-        assert clearly_below(findings.sensitivity(guard), findings.sensitivity("none"))
-    assert [findings.best_rate(g) for g in ("none", "qk-norm", "qk-clip")] == [0.01, 0.03, 0.03]
+        assert clearly_below(tallies.sensitivity(guard), tallies.sensitivity("none"))
+    assert [tallies.best_rate(g) for g in ("none", "qk-norm", "qk-clip")] == [0.01, 0.03, 0.03]
     for low, high in pairwise(rate for rate in RATES if rate >= 0.01):
         assert sweep("none", low).mean < sweep("none", high).mean
         scores = [final(map_run("none", rate), "max_score").median for rate in (low, high)]
@@ -89,13 +96,13 @@ def test_the_map():
 
 
 def test_two_guards_let_scores_past_their_usual_bounds():
-    assert findings.scores("qk-norm", 1).median > 1000
-    assert LIMIT < findings.scores("qk-clip", 0.1).median < 3 * LIMIT
+    assert tallies.scores("qk-norm", 1).median > 1000
+    assert LIMIT < tallies.scores("qk-clip", 0.1).median < 3 * LIMIT
 
 
 def test_sensitivity_cannot_tell_the_guards_apart_because_the_ends_dominate():
     for first, second in permutations(ON_ATTENTION, 2):
-        assert not clearly_below(findings.sensitivity(first), findings.sensitivity(second))
+        assert not clearly_below(tallies.sensitivity(first), tallies.sensitivity(second))
     for guard in MAPPED:
         gaps = np.array([sweep(guard, rate).mean for rate in RATES])
         gaps -= gaps.min()
@@ -103,7 +110,7 @@ def test_sensitivity_cannot_tell_the_guards_apart_because_the_ends_dominate():
 
 
 def test_a_soft_cap_saturates_and_unsaturating_it_recovers_the_loss():
-    assert 0.35 < findings.recovered("capped") < 0.65
+    assert 0.35 < tallies.recovered("capped") < 0.65
     assert final("capped", "max_score").low > 1000
     assert studied("capped", "flat").median > 0.95
     assert final("capped", "entropy").low > final("baseline-low", "entropy").median
@@ -111,7 +118,7 @@ def test_a_soft_cap_saturates_and_unsaturating_it_recovers_the_loss():
     weights = np.array([block.weights for block in replay("capped", 2000, SAMPLE_TEXT)])
     assert (np.abs(weights - even).max(axis=-1)[..., 1:] < 0.01).mean() > 0.4
     assert studied("capped-and-clipped", "flat").high < studied("capped", "flat").low
-    assert findings.recovered("capped-and-clipped") > 0.8
+    assert tallies.recovered("capped-and-clipped") > 0.8
 
 
 @given(st.floats(-1e30, 1e30))
@@ -172,14 +179,14 @@ def test_one_batch_is_harmless_early_and_fatal_later():
 def test_going_back_postpones_and_a_lower_rate_cures():
     count = len(every_outcome("drop"))
     assert count >= 2 * ALL
-    assert len(findings.relapses(every_outcome("replay")).values) < 0.2 * count
+    assert len(tallies.relapses(every_outcome("replay")).values) < 0.2 * count
     assert rescued(every_outcome("drop")) < 0.2 * count
     assert rescued(every_outcome("halve")) > 0.8 * count
 
 
 def test_dropping_an_exceptional_batch_is_a_cure():
     plan = VARIANTS["unguarded"].plan.with_events(Drop(BAD_STEP - 4, 200))
-    run = Run(plan, state=recordings.anchor("unguarded"))
+    run = Run(plan, state=archive.anchor("unguarded"))
     while not run.finished:
         run.step()
     assert run.diverged_at is None

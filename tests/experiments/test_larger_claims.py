@@ -6,10 +6,10 @@ from itertools import pairwise, product
 import pytest
 
 from stability.errors import InputError
-from stability.experiments import larger, summaries
-from stability.experiments.larger import final, recorded
-from stability.larger.sizes import SIZES, VARIANTS, Job
+from stability.experiments.statistics import replication, spreads
+from stability.experiments.statistics.replication import final, recorded
 from stability.model.parameters import parameter_count
+from stability.pytorch.sizes import SIZES, VARIANTS, Job
 from stability.site.tables import larger_runs
 from stability.widgets.larger import WIDGET
 
@@ -58,7 +58,7 @@ def test_entropy_tells_them_apart_at_the_middle_rates(rate, collapsed):
 
 def test_the_gap_in_entropy_is_wider_than_the_tiny_models():
     names = ("qk-norm", "baseline")
-    tiny_normed, tiny_baseline = (summaries.final(f"{name}-high", "entropy") for name in names)
+    tiny_normed, tiny_baseline = (spreads.final(f"{name}-high", "entropy") for name in names)
     for rate in RATES[1:3]:
         normed, baseline = (final("cpu", name, rate, "entropy") for name in names)
         assert normed.mean - baseline.mean > 2 * (tiny_normed.mean - tiny_baseline.mean)
@@ -83,7 +83,7 @@ def test_a_diverged_run_is_marked_and_never_averaged(monkeypatch):
         replace(run, diverged_at=1234, logs=run.logs[:3]) if run.job == job else run
         for run in recorded("cpu")
     ]
-    monkeypatch.setattr(larger, "recorded", lambda size: grid)
+    monkeypatch.setattr(replication, "recorded", lambda size: grid)
     with pytest.raises(InputError, match=f"{job.name} diverged"):
         final("cpu", job.variant, job.lr)
     assert larger_runs("cpu", "val_loss").count("diverged") == 1

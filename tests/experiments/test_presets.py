@@ -6,23 +6,25 @@ import shutil
 import numpy as np
 import pytest
 
-from stability.experiments.catalogue import VARIANTS
-from stability.experiments.presets import PRESETS, preset_path, recording, start_of
-from stability.experiments.recordings import load
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.presets import PRESETS
+from stability.experiments.recording.archive import load
+from stability.experiments.recording.presets import preset_path, recording, start_of
 from stability.site.runtime import run_in_pyodide
 
 IN_PYODIDE = """
 import json, numpy
-from stability.experiments.presets import PRESETS, start_of
+from stability.experiments.definitions.presets import PRESETS
+from stability.experiments.recording.presets import start_of
 from stability.training.checkpoint import timeline_from_arrays
-from stability.widgets.lab.challenges import CHALLENGES, judge
+from stability.lab.challenges import CHALLENGES, judge
 
 recorded = {n: timeline_from_arrays(p.plan, numpy.load(f"{n}.npz")) for n, p in PRESETS.items()}
 results = {}
 for name, old in recorded.items():
     early = old.rewound(old.plan, 0).train(150)
     late = old.rewound(old.plan, start_of(old)).train() if start_of(old) else early
-    results[name] = all(new.history == old.history.before(len(new.history)) for new in (early, late))
+    results[name] = all(t.history == old.history.before(len(t.history)) for t in (early, late))
 for name, challenge in CHALLENGES.items():
     old = recorded[challenge.preset]
     plans = {idea.words: idea.applied(old.plan, start_of(old)) for idea in challenge.ideas}

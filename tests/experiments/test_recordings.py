@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from stability.experiments import record, recordings
-from stability.experiments.catalogue import ATTENTION, VARIANTS
-from stability.experiments.measure import measure
-from stability.experiments.variant import SEEDS, SHOWN_SEED
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.chapter import ATTENTION
+from stability.experiments.definitions.variant import SEEDS, SHOWN_SEED
+from stability.experiments.recording import archive
+from stability.experiments.recording.measure import measure
+from stability.experiments.recording.recorder import Recorder, save
 from stability.model.probes import probe
 from stability.training import stages
 from stability.training.corpus import alice
@@ -38,7 +40,7 @@ def assert_continues_as_recorded(run, recorded, steps):
 
 
 def test_recordings_fit_the_code(pyodide):
-    recorder = record.Recorder(pyodide.starmap)
+    recorder = Recorder(pyodide.starmap)
     assert [variant.name for variant in recorder.stale(VARIANTS.values())] == []
     assert recorder.stale_presets() == []
 
@@ -47,16 +49,16 @@ def test_whole_runs_repeat_to_the_bit(pyodide):
     """If only this fails, the change was too subtle to outdate them: record with --force."""
     repeats = pyodide.starmap(measure, [(VARIANTS[name], seed) for name, seed in SAMPLE])
     for (name, seed), (curves, _) in zip(SAMPLE, repeats, strict=True):
-        with np.load(recordings.load(name).path) as recorded:
+        with np.load(archive.load(name).path) as recorded:
             for key, values in curves.items():
                 assert_array_equal(values, recorded[f"{seed}/{key}"], err_msg=f"{name}: {key}")
 
 
 @pytest.mark.parametrize("name", [name for name, each in VARIANTS.items() if each.anchor_step])
 def test_native_numpy_follows_a_recording_until_chaos_parts_them(name):
-    variant, recording = VARIANTS[name], recordings.load(name)
+    variant, recording = VARIANTS[name], archive.load(name)
     assert_continues_as_recorded(Run(variant.plan_for(SEEDS[-1])), recording.seed(SEEDS[-1]), 60)
-    resumed = Run(variant.plan_for(SHOWN_SEED), state=recordings.anchor(name))
+    resumed = Run(variant.plan_for(SHOWN_SEED), state=archive.anchor(name))
     assert_continues_as_recorded(resumed, recording.seed(SHOWN_SEED), 8)
 
 
@@ -68,25 +70,25 @@ def test_the_players_weights_give_its_curves(name):
     variant = VARIANTS[name]
     assert len(variant.weight_steps) >= 20
     for step in variant.weight_steps:
-        weights = recordings.weights_at(name, step)
-        measured = probe(weights, alice().probe_windows(), variant.plan.settings.guards)
-        assert_allclose(measured, recordings.load(name).seed(SHOWN_SEED).at(step), rtol=1e-3)
+        weights = archive.weights_at(name, step)
+        measured = probe(weights, alice().probe_windows(), variant.plan.settings.options)
+        assert_allclose(measured, archive.load(name).seed(SHOWN_SEED).at(step), rtol=1e-3)
 
 
 def test_recording_round_trips_and_redoes_only_what_changed(tmp_path, monkeypatch):
     plan = Plan(Settings(steps=4, zclip=True))
     short = replace(VARIANTS["clip"], plan=plan, probe_steps=(2,), anchor_step=1)
     other = replace(short, name="skip", plan=plan.changed(0, "zclip", False))
-    recorder = record.Recorder(starmap, tmp_path)
+    recorder = Recorder(starmap, tmp_path)
     assert recorder.stale([short, other]) == [short, other]
     recorder.record([short, other])
     assert recorder.stale([short, other]) == []
-    for recorded in recordings.load("clip", tmp_path).runs:
+    for recorded in archive.load("clip", tmp_path).runs:
         assert recorded.probe_steps.tolist() == [0, 2, 4]
         assert_continues_as_recorded(Run(short.plan_for(recorded.seed)), recorded, 4)
     assert recorder.stale([replace(short, plan=plan.changed(0, "lr", 0.02))])
     monkeypatch.delitem(stages.ON_GRADIENT, "zclip")
-    assert record.Recorder(starmap, tmp_path).stale([short, other]) == [short]
+    assert Recorder(starmap, tmp_path).stale([short, other]) == [short]
 
 
 def test_an_interrupted_save_leaves_the_old_file_whole(tmp_path):
@@ -95,9 +97,9 @@ def test_an_interrupted_save_leaves_the_old_file_whole(tmp_path):
             raise KeyboardInterrupt
 
     path = tmp_path / "run.npz"
-    record.save(path, {"a": np.arange(3)})
+    save(path, {"a": np.arange(3)})
     before = path.read_bytes()
     with pytest.raises(KeyboardInterrupt):
-        record.save(path, {"a": np.arange(9), "b": Interrupts()})
+        save(path, {"a": np.arange(9), "b": Interrupts()})
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == before

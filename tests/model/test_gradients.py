@@ -6,10 +6,10 @@ import torch
 from numpy.testing import assert_allclose
 from torch.nn import functional
 
-from stability.larger.model import losses
-from stability.larger.twin import pair_up, twin
 from stability.model import attention, decoder, layers, loss
 from stability.model.parameters import Parameter, Parameters, initial_weights, parameter_count
+from stability.pytorch.model import losses
+from stability.pytorch.twin import pair_up, twin
 from stability.training.corpus import alice
 from stability.training.settings import Settings
 from stability.training.step import backpropagate
@@ -46,7 +46,7 @@ def qk_norm(queries, keys, *weights):
 
 def attend(x, qkv, out):
     block = {"qkv": Parameter(qkv, np.zeros_like(qkv)), "out": Parameter(out, np.zeros_like(out))}
-    y, backward, _ = attention.attention(x, block, 3, attention.Guards())
+    y, backward, _ = attention.attention(x, block, 3, attention.AttentionOptions())
     return y, lambda dy: (backward(dy), block["qkv"].grad, block["out"].grad)
 
 
@@ -138,7 +138,7 @@ def test_whole_model_matches_autograd(parameters, options, with_scores):
     settings, batch = Settings(**options), alice().batch(1, 0)
     value, _ = backpropagate(parameters, batch, settings)
 
-    model, ids = twin(parameters, settings.guards), torch.tensor(batch)
+    model, ids = twin(parameters, settings.options), torch.tensor(batch)
     logits = model(ids[:, :-1], with_scores).logits
     cross_entropy, total = losses(logits, ids[:, 1:], settings.z_loss)
     total.backward()
@@ -156,7 +156,7 @@ def test_whole_model_matches_finite_differences(parameters, options):
     def total(name, change):
         moved = Parameters(parameters.values)
         moved.named[name].value += change
-        prediction = loss.predict(decoder.forward(moved, batch[:, :-1], settings.guards).logits)
+        prediction = loss.predict(decoder.forward(moved, batch[:, :-1], settings.options).logits)
         cross_entropy, _ = loss.cross_entropy(prediction, batch[:, 1:].ravel())
         return cross_entropy + loss.z_loss(prediction, settings.z_loss)[0]
 
@@ -173,9 +173,9 @@ def test_parameter_counts():
 
 def test_huge_scores_never_see_the_future(parameters):
     parameters.blocks[0]["qkv"].value *= 1e6
-    pattern = decoder.forward(parameters, alice().batch(1, 0)[:, :-1], attention.Guards()).patterns[
-        0
-    ]
+    pattern = decoder.forward(
+        parameters, alice().batch(1, 0)[:, :-1], attention.AttentionOptions()
+    ).patterns[0]
     assert np.abs(pattern.scores).max() > 1e10
     assert not np.triu(pattern.weights, 1).any()
     assert_allclose(pattern.weights.sum(-1), 1)

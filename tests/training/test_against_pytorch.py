@@ -5,8 +5,8 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from stability.larger.model import adamw, losses
-from stability.larger.twin import pair_up, twin
+from stability.pytorch.model import adamw, losses
+from stability.pytorch.twin import pair_up, twin
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.run import Run
@@ -28,7 +28,7 @@ from stability.training.stages.clip import clip
 def test_twenty_steps(options):
     settings = Settings(steps=20, **options)
     run = Run(Plan(settings))
-    model = twin(run.parameters(), settings.guards)
+    model = twin(run.parameters(), settings.options)
     optimizer = (
         adamw(model, settings.beta2, settings.weight_decay)
         if settings.optimizer == "adamw"

@@ -68,7 +68,7 @@ def test_qk_clip_brings_a_head_down_to_its_limit_and_leaves_the_others():
     parameters, ids = run.parameters(), alice().batch(1, 0)[:, :-1]
 
     def largest():
-        pattern = forward(parameters, ids, run.guards).patterns[0]
+        pattern = forward(parameters, ids, run.options).patterns[0]
         return pattern, (pattern.scores + causal_mask(8)).max(axis=(0, 2, 3))
 
     pattern, before = largest()

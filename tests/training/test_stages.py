@@ -9,9 +9,9 @@ import sys
 
 import pytest
 
-from stability.experiments.witnesses import BASE, STRESS, digest, witnesses
+from stability.experiments.recording.witnesses import BASE, STRESS, digest, witnesses
 from stability.paths import PACKAGE, PROJECT
-from stability.training.saved import encode_plan
+from stability.training.plan import encode_plan
 from stability.training.settings import KINDS, SPECS
 from stability.training.step import train_step
 
@@ -34,10 +34,12 @@ def on_update(update, context):
 USING_IT = """
 import json, stability
 from stability.cli import main
-from stability.experiments.witnesses import BASE, digest
+from stability.experiments.recording.witnesses import BASE, digest
 from stability.site import tables, widget_html
-from stability.training import checkpoint, saved
-from tests.widgets.reader import Reader
+from stability.lab import saved
+from stability.training import checkpoint
+from stability.training.plan import encode_plan
+from tests.lab.reader import Reader
 
 whole = stability.train(smooth=0.5, steps=60)
 again = whole.fork(30).train()
@@ -59,7 +61,7 @@ print(json.dumps({
     "is drawn": "smooth change" in reply["frame"]["stage_charts"],
     "is exported": "smooth_change" in do("csv")["download"][1].splitlines()[0],
     "is linked": saved.from_link(reply["link"]).branches["A"].plan.settings.smooth == 0.5,
-    "outdates no recording": (digest(BASE), saved.encode_plan(BASE.plan)) == BEFORE,
+    "outdates no recording": (digest(BASE), encode_plan(BASE.plan)) == BEFORE,
 }))
 """
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from stability.experiments.variant import PLAYER_STEPS
+from stability.experiments.definitions.variant import PLAYER_STEPS
 from stability.widgets import collapse, softmax
 
 # Ties and near ties are where the wording goes wrong, and plain floats seldom give them.

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from stability.charts.chart import linear_axis, log_axis
 from stability.errors import InputError
-from stability.experiments.variant import PLAYER_STEPS
+from stability.experiments.definitions.variant import PLAYER_STEPS
+from stability.markup import tag
 from stability.site.plotly_layout import template
+from stability.widget import ControlError, find, serialise
 from stability.widgets import collapse, softmax
-from stability.widgets.chart import linear_axis, log_axis
-from stability.widgets.markup import tag
-from stability.widgets.widget import ControlError, find, serialise
 from stability.wording import figure, precise, tick
 
 scores = st.lists(st.floats(-10, 10), min_size=8, max_size=8).map(np.array)

@@ -1,4 +1,4 @@
-// The conversation with `widgets/lab/commands.py`: commands out, replies onto the page.
+// The conversation with `lab/commands.py`: commands out, replies onto the page.
 import { all, one, prefersStillness, setText, writeControls } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { paint } from "../paint.js";

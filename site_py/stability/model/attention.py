@@ -20,7 +20,7 @@ PairBackward = Callable[[Array, Array], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class Guards:
+class AttentionOptions:
     """The guards that live inside attention. A `soft_cap` of 0 is off."""
 
     qk_norm: bool = False
@@ -78,15 +78,15 @@ def _join_heads(*parts: Array) -> Array:
 
 
 def attention(
-    x: Array, block: Block, length: int, guards: Guards
+    x: Array, block: Block, length: int, options: AttentionOptions
 ) -> tuple[Array, Backward, Pattern]:
     """(windows * length, width) -> the same"""
     projected, project_back = linear(x, block["qkv"])
     queries, keys, values = _split_heads(projected, length)
-    if guards.qk_norm:
+    if options.qk_norm:
         queries, keys, norm_back = qk_norm(queries, keys, block)
     scores, score_back = score(queries, keys)
-    cap = guards.soft_cap
+    cap = options.soft_cap
     capped, cap_back = soft_cap(scores, cap) if cap else unchanged(scores)
     weights, softmax_back = softmax(capped + causal_mask(length))
     y, out_back = linear(_join_heads(matmul(weights, values)), block["out"])
@@ -94,7 +94,7 @@ def attention(
     def backward(dy: Array) -> Array:
         (dmixed,) = _split_heads(out_back(dy), length)
         dqueries, dkeys = score_back(cap_back(softmax_back(matmul(dmixed, values.mT))))
-        if guards.qk_norm:
+        if options.qk_norm:
             dqueries, dkeys = norm_back(dqueries, dkeys)
         return project_back(_join_heads(dqueries, dkeys, matmul(weights.mT, dmixed)))
 

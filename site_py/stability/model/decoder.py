@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.model.arrays import Array, Ids
-from stability.model.attention import Guards, Pattern, attention
+from stability.model.attention import AttentionOptions, Pattern, attention
 from stability.model.layers import Backward, Layer, add_bias, embed, gelu, layer_norm, linear
 from stability.model.parameters import WIDTH, Block, Parameter, Parameters
 
@@ -39,11 +39,11 @@ def feed_forward(x: Array, block: Block) -> Layer:
 
 
 def transformer_block(
-    x: Array, block: Block, length: int, guards: Guards
+    x: Array, block: Block, length: int, options: AttentionOptions
 ) -> tuple[Array, Backward, Pattern]:
     """(windows * length, width) -> the same"""
     normed, first_norm_back = layer_norm(x, block["attention_gain"], block["attention_shift"])
-    attended, attention_back, pattern = attention(normed, block, length, guards)
+    attended, attention_back, pattern = attention(normed, block, length, options)
     h = x + attended
     normed, second_norm_back = layer_norm(h, block["feed_gain"], block["feed_shift"])
     fed, feed_back = feed_forward(normed, block)
@@ -55,7 +55,7 @@ def transformer_block(
     return h + fed, backward, pattern
 
 
-def forward(parameters: Parameters, ids: Ids, guards: Guards) -> Forward:
+def forward(parameters: Parameters, ids: Ids, options: AttentionOptions) -> Forward:
     """Run the model on `ids`, (windows, length)."""
     length = ids.shape[1]
     named = parameters.named
@@ -64,7 +64,7 @@ def forward(parameters: Parameters, ids: Ids, guards: Guards) -> Forward:
     x = (embedded + positions(length)).reshape(-1, WIDTH)
     block_backs, patterns = [], []
     for block in parameters.blocks:
-        x, block_back, pattern = transformer_block(x, block, length, guards)
+        x, block_back, pattern = transformer_block(x, block, length, options)
         block_backs.append(block_back)
         patterns.append(pattern)
     x, norm_back = layer_norm(x, named["final_gain"], named["final_shift"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.model.arrays import Array, Ids
-from stability.model.attention import Guards
+from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
 from stability.model.loss import cross_entropy, predict
 from stability.model.parameters import CONTEXT, Parameters
@@ -38,19 +38,19 @@ def largest_score(scores: Array) -> float:
     return float(np.abs(np.tril(scores)).max())
 
 
-def probe_in_parts(parameters: Parameters, windows: Ids, guards: Guards) -> Probe:
+def probe_in_parts(parameters: Parameters, windows: Ids, options: AttentionOptions) -> Probe:
     """Like `probe`, in memory that does not grow with the number of windows."""
     parts = [windows[start : start + PART] for start in range(0, len(windows), PART)]
-    measured = np.array([probe(parameters, part, guards) for part in parts])
+    measured = np.array([probe(parameters, part, options) for part in parts])
     with np.errstate(all="ignore"):
         means = np.average(measured, axis=0, weights=[len(part) for part in parts])
     return Probe(*means.tolist())._replace(max_score=float(measured[:, 1].max()))
 
 
-def probe(parameters: Parameters, windows: Ids, guards: Guards) -> Probe:
+def probe(parameters: Parameters, windows: Ids, options: AttentionOptions) -> Probe:
     """Measure the model on `windows`, (count, context + 1). A wrecked model may give NaN."""
     with np.errstate(all="ignore"):
-        logits, _, patterns = forward(parameters, windows[:, :-1], guards)
+        logits, _, patterns = forward(parameters, windows[:, :-1], options)
         prediction = predict(logits)
         return Probe(
             val_loss=cross_entropy(prediction, windows[:, 1:].ravel())[0],

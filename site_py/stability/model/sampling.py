@@ -3,17 +3,17 @@
 import numpy as np
 
 from stability.model.arrays import Array, Ids
-from stability.model.attention import Guards
+from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
 from stability.model.layers import softmax
 from stability.model.parameters import CONTEXT, VOCABULARY, Parameters
 
 
-def sample(parameters: Parameters, guards: Guards, prompt: Ids, draws: Array) -> Ids:
+def sample(parameters: Parameters, options: AttentionOptions, prompt: Ids, draws: Array) -> Ids:
     """Continue `prompt` by one character for each of `draws`, uniform in [0, 1)."""
     ids = prompt
     for draw in draws:
-        probabilities, _ = softmax(forward(parameters, ids[None, -CONTEXT:], guards).logits[-1])
+        probabilities, _ = softmax(forward(parameters, ids[None, -CONTEXT:], options).logits[-1])
         chosen = int(np.searchsorted(np.cumsum(probabilities), draw))
         ids = np.append(ids, min(chosen, VOCABULARY - 1))
     return ids[len(prompt) :]

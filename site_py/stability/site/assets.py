@@ -8,7 +8,7 @@ from zipfile import ZipFile
 from stability.paths import ANIMATIONS, PACKAGE, PROJECT
 from stability.site import frames, licences, plotly_layout
 from stability.site.runtime import precompiled
-from stability.widgets.widget import find, to_json
+from stability.widget import find, to_json
 
 Assets = dict[str, bytes]
 """By the address that scripts and templates use; `addresses.py` decides the published one."""
@@ -19,7 +19,9 @@ SHIPPED = (
     "model/*.so",
     "diagnosis/*.py",
     "training/**/*.*",
-    "experiments/*.py",
+    "experiments/**/*.py",
+    "lab/*.py",
+    "charts/*.py",
     "widgets/**/*.py",
 )
 NEEDED_TO_START = (
@@ -36,7 +38,7 @@ NEEDED_TO_START = (
 def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
     public = runtime / "public"
     copied = {
-        "python/worker.py": PACKAGE / "widgets" / "worker.py",
+        "python/worker.py": PACKAGE / "worker.py",
         **{f"runtime/{p.relative_to(public).as_posix()}": p for p in _files(public, "**/*")},
         **{p.relative_to(PROJECT).as_posix(): p for p in _files(ANIMATIONS, "**/*.npz")},
     }

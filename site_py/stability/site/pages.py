@@ -9,34 +9,31 @@ from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined, TemplateError
 
+from stability.charts import svg
+from stability.charts.chart import Chart, Series, linear_axis
 from stability.diagnosis import detectors
 from stability.errors import InputError
-from stability.experiments import (
-    catalogue,
-    evidence,
-    findings,
-    larger,
-    recordings,
-    studies,
-    summaries,
-    variant,
-)
-from stability.experiments.presets import PRESETS
-from stability.larger.sizes import SIZES
+from stability.experiments.definitions import catalogue, chapter, evidence, variant
+from stability.experiments.definitions.presets import PRESETS
+from stability.experiments.recording import archive, studies
+from stability.experiments.statistics import replication, spreads, tallies
+from stability.lab import saved
+from stability.lab.challenges import CHALLENGES
+from stability.lab.state import LAB_STEPS
+from stability.markup import ROOT, swatch, tag
+from stability.model import parameters
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
+from stability.pytorch.sizes import SIZES
 from stability.site import excerpts, licences, tables, widget_html
 from stability.site.formulas import formula
-from stability.training import saved
+from stability.training import corpus, schedules
 from stability.training.corpus import alice
+from stability.training.optimizers import adamw
+from stability.training.settings import Settings
 from stability.training.stages import skip, zclip
-from stability.widgets import svg
-from stability.widgets.chart import Chart, Series, linear_axis
-from stability.widgets.lab.bench import LAB_STEPS
-from stability.widgets.lab.challenges import CHALLENGES
-from stability.widgets.markup import ROOT, swatch, tag
-from stability.widgets.widget import find
-from stability.wording import figure
+from stability.widget import find
+from stability.wording import figure, tick
 
 # Markdown would mangle a widget's HTML, so it goes in afterwards, in place of this comment.
 _PLACEHOLDER = re.compile(r"<!-- widget: (\w+) -->")
@@ -71,7 +68,7 @@ def lab(preset: str, words: str) -> str:
 
 def loss_sketch(*names: str) -> str:
     """A still of the shown seed's validation loss in these runs."""
-    runs = {name: recordings.load(name).seed(variant.SHOWN_SEED) for name in names}
+    runs = {name: archive.load(name).seed(variant.SHOWN_SEED) for name in names}
     series = [Series(n, f"run-{n}", r.probe_steps, r.curve("val_loss")) for n, r in runs.items()]
     clock = linear_axis("Step", 0, catalogue.VARIANTS[names[0]].plan.steps, widen=False)
     chart = Chart(clock, linear_axis("Validation loss", 2, 4), series)
@@ -85,7 +82,7 @@ def colab(repo_url: str | None, branch: str = "main") -> str | None:
     return match and f"https://colab.research.google.com/github/{match[1]}/{notebook}"
 
 
-def run(name: str, words: str) -> str:
+def swatch_of(name: str, words: str) -> str:
     """Words that stand for a run, marked with its colour."""
     return swatch(f"run-{catalogue.VARIANTS[name].name}", words)
 
@@ -98,14 +95,14 @@ def _environment() -> Environment:
     macros: dict[str, Any] = {
         "widget": widget,
         "show": show,
-        "run": run,
+        "swatch_of": swatch_of,
         "formula": formula,
         "root": ROOT,
         "widget_titles": {name: widget_html.title(name) for name in widget_html.names()},
         "challenges": CHALLENGES,
-        "larger": larger,
+        "replication": replication,
         "evidence": evidence,
-        "findings": findings,
+        "tallies": tallies,
         "detectors": detectors,
         "studies": studies,
         "module": lambda name: import_module(f"stability.widgets.{name}"),
@@ -117,7 +114,13 @@ def _environment() -> Environment:
         "code": excerpts.code,
         "tables": tables,
         "catalogue": catalogue,
+        "chapter": chapter,
         "variant": variant,
+        "defaults": Settings(),
+        "model": parameters,
+        "corpora": corpus,
+        "adamw": adamw,
+        "schedules": schedules,
         "skip": skip,
         "zclip": zclip,
         "saved": saved,
@@ -125,18 +128,18 @@ def _environment() -> Environment:
         "corpus": alice(),
         "parameter_count": parameter_count,
         "uniform_entropy": UNIFORM_ENTROPY,
-        "final": summaries.final,
-        "over_seeds": summaries.over_seeds,
-        "divergences": summaries.divergences,
-        "reaches": summaries.reaches,
-        "load": recordings.load,
-        "swell": summaries.swell,
+        "final": spreads.final,
+        "over_seeds": spreads.over_seeds,
+        "divergences": spreads.divergences,
+        "reaches": spreads.reaches,
+        "load": archive.load,
+        "swell": spreads.swell,
         "lab": lab,
-        "rise": summaries.rise,
-        "outlier_ratio": summaries.outlier_ratio,
+        "rise": spreads.rise,
+        "outlier_ratio": spreads.outlier_ratio,
     }
     environment.globals |= macros
-    environment.filters |= {"figure": figure, "count": "{:,}".format}
+    environment.filters |= {"figure": figure, "tick": tick, "count": "{:,}".format}
     return environment
 
 

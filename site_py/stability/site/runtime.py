@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from stability.downloads import NETWORK_ADVICE, cached, node_program, run
+from stability.downloads import NETWORK_ADVICE, cached, node_program, run_program
 from stability.paths import PACKAGE, PROJECT
 
 TOOLS = Path(__file__).parent / "tools"
@@ -61,7 +61,7 @@ def ensure_runtime() -> Path:
 def node(script: str, entry: Path, *arguments: Path, stdin: str = "") -> str:
     """Run one of the scripts in `tools/`, and return what it printed."""
     command = [node_program("node"), TOOLS / script, entry / "node_modules", *arguments]
-    return run(command, f"{script} failed", stdin=stdin)
+    return run_program(command, f"{script} failed", stdin=stdin)
 
 
 def precompiled(name: str, archive: bytes, entry: Path) -> bytes:
@@ -86,10 +86,10 @@ def _assemble(work: Path) -> None:
     for lock in LOCKS:
         shutil.copy(lock, work)
     npm = [node_program("npm"), "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"]
-    run(npm, f"npm could not fetch the browser runtime. {NETWORK_ADVICE}", cwd=work)
+    run_program(npm, f"npm could not fetch the browser runtime. {NETWORK_ADVICE}", cwd=work)
     pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
     wheel = [*WASM_PLATFORM, "--require-hashes", "-r", TOOLS / "numpy-wasm.txt", "-d", work]
-    run([*pip, *wheel], f"pip could not fetch NumPy for WebAssembly. {NETWORK_ADVICE}")
+    run_program([*pip, *wheel], f"pip could not fetch NumPy for WebAssembly. {NETWORK_ADVICE}")
     for folder, (package, patterns) in SERVED.items():
         source = work / "node_modules" / package
         for path in (path for pattern in patterns for path in source.glob(pattern)):

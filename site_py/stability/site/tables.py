@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from operator import attrgetter
 
-from stability.experiments import findings, larger, original
-from stability.experiments.catalogue import ATTENTION, BAD_BATCH
-from stability.experiments.evidence import FAILURES, GUARDS
-from stability.experiments.recordings import SeedRecord, load
-from stability.experiments.summaries import (
+from stability.charts.seeds import guard_colour
+from stability.experiments.definitions.chapter import ATTENTION, BAD_BATCH
+from stability.experiments.definitions.evidence import FAILURES, GUARDS
+from stability.experiments.definitions.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
+from stability.experiments.recording.archive import SeedRecord, load
+from stability.experiments.statistics import original, replication, tallies
+from stability.experiments.statistics.spreads import (
     divergences,
     final,
     outlier_ratio,
@@ -15,13 +17,11 @@ from stability.experiments.summaries import (
     rise,
     survivors_of,
 )
-from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
-from stability.larger import sizes
+from stability.lab.labels import setting
+from stability.markup import Html, join, swatch, table, tag
+from stability.pytorch import sizes
 from stability.training.settings import KINDS, SPECS, Settings, value_range
 from stability.training.spec import Spec
-from stability.widgets.lab.labels import setting
-from stability.widgets.markup import Html, join, swatch, table, tag
-from stability.widgets.seeds import guard_colour
 from stability.widgets.spike import losses_around_bad_batch
 from stability.wording import MEASURE_NAMES, figure
 
@@ -51,7 +51,7 @@ def bad_batch() -> Html:
         return [
             _name(variant),
             figure(over_seeds(variant.name, rise).median, 3),
-            findings.out_of_all(survivors),
+            tallies.out_of_all(survivors),
             "—" if divergences(variant.name) else str(final(variant.name)),
         ]
 
@@ -142,16 +142,16 @@ def flags() -> str:
 
 def guards_against_failures() -> Html:
     def cell(guard: str, failure: str) -> Html:
-        count = findings.survivors(guard, failure)
-        finished = findings.usable_losses(guard, failure)
+        count = tallies.survivors(guard, failure)
+        finished = tallies.usable_losses(guard, failure)
         loss = str(finished) if len(finished.values) > 1 else "".join(map(figure, finished.values))
-        survival = tag("b" if count == len(SEEDS) else "span", findings.out_of_all(count))
+        survival = tag("b" if count == len(SEEDS) else "span", tallies.out_of_all(count))
         return join(survival, tag("small", loss or "all lost"))
 
     def cost(guard: str) -> Html:
         if guard == "none":
             return join("—")
-        spread = findings.cost(guard)
+        spread = tallies.cost(guard)
         mean = f"{spread.mean:+z.2f}".replace("-", "−")
         return join(mean, tag("small", f"± {spread.deviation:.2f}"))
 
@@ -175,7 +175,7 @@ def larger_runs(size: str, measure: str) -> Html:
     def cell(name: str, rate: float) -> Html:
         endings = (
             figure(getattr(run.logs[-1], measure)) if run.diverged_at is None else "diverged"
-            for run in larger.runs(size, name, rate)
+            for run in replication.runs(size, name, rate)
         )
         return join(*(tag("div", ending) for ending in endings))
 

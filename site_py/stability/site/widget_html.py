@@ -4,12 +4,12 @@ from importlib import import_module
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, TemplateNotFound
 
+from stability.charts import svg
+from stability.charts.chart import Chart
 from stability.errors import InputError
+from stability.markup import ROOT, Html, tag
 from stability.site import frames
-from stability.widgets import svg
-from stability.widgets.chart import Chart
-from stability.widgets.markup import ROOT, Html, tag
-from stability.widgets.widget import Frame, Readout, find
+from stability.widget import Frame, Readout, find
 
 templates = Environment(
     loader=PackageLoader("stability.site"),

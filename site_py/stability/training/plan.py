@@ -1,11 +1,20 @@
 """A run as a value: settings and timed events decide it completely."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from typing import Any
 
 from stability.errors import InputError
-from stability.training.settings import MAX_STEPS, Settings, checked, settings_from, whole_number
+from stability.training.settings import (
+    MAX_STEPS,
+    SPECS,
+    Settings,
+    changed_from,
+    checked,
+    settings_from,
+    whole_number,
+)
 from stability.training.spec import Value
 from stability.training.text import spell
 
@@ -61,6 +70,7 @@ class Drop:
 
 
 Event = BadBatch | Change | Drop
+EVENT_KINDS: dict[str, type[Event]] = {"bad-batch": BadBatch, "change": Change, "drop": Drop}
 
 
 def _keep_whole(event: Event, name: str) -> None:
@@ -145,6 +155,16 @@ class Plan:
 
 def _applied(change: Change, settings: Settings) -> Settings:
     return settings_from(vars(settings) | {change.name: change.value})
+
+
+def encode_plan(plan: Plan, defaults: bool = False) -> dict[str, Any]:
+    """As JSON values. Without `defaults`, it stays the same when a setting is added."""
+    kinds = {kind: name for name, kind in EVENT_KINDS.items()}
+    every = {name: getattr(plan.settings, name) for name in SPECS}
+    return {
+        "settings": every if defaults else changed_from(Settings(), plan.settings),
+        "events": [{"kind": kinds[type(event)], **asdict(event)} for event in plan.events],
+    }
 
 
 def given_events(arguments: Iterable[object]) -> tuple[Event, ...]:

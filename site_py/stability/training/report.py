@@ -44,7 +44,7 @@ def summary(timeline: Timeline) -> str:
     run = timeline.run
     final = run.probe()
     whole = timeline.validation()
-    size = parameter_count(run.guards.qk_norm)
+    size = parameter_count(run.options.qk_norm)
     rows = {
         "validation loss, whole split": figure(whole.val_loss, 3),
         "validation loss, probe windows": figure(final.val_loss, 3),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stability.model.attention import Guards
+from stability.model.attention import AttentionOptions
 from stability.model.parameters import Parameters
 from stability.model.probes import Probe, probe, probe_in_parts
 from stability.training.context import Log
@@ -33,9 +33,9 @@ class Run:
         return self.diverged_at is not None or self.state.step >= self.plan.steps
 
     @property
-    def guards(self) -> Guards:
+    def options(self) -> AttentionOptions:
         """Those that the present weights were trained with."""
-        return self.plan.settings_at(max(0, self.state.step - 1)).guards
+        return self.plan.settings_at(max(0, self.state.step - 1)).options
 
     def step(self) -> Log:
         """Train on one batch. If that diverges, the state stays as it was."""
@@ -62,8 +62,8 @@ class Run:
 
     def probe(self) -> Probe:
         """Measure the present weights on the probe windows."""
-        return probe(self.parameters(), self.corpus.probe_windows(), self.guards)
+        return probe(self.parameters(), self.corpus.probe_windows(), self.options)
 
     def validate(self) -> Probe:
         """Measure them on the whole validation split."""
-        return probe_in_parts(self.parameters(), self.corpus.validation_windows(), self.guards)
+        return probe_in_parts(self.parameters(), self.corpus.validation_windows(), self.options)

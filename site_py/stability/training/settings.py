@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from stability.errors import InputError
-from stability.model.attention import USUAL_SCORE_LIMIT, Guards
+from stability.model.attention import USUAL_SCORE_LIMIT, AttentionOptions
 from stability.numerals import read_number
 from stability.training import stages
 from stability.training.optimizers import OPTIMIZERS
@@ -78,8 +78,8 @@ class Settings(_StageSettings):  # type: ignore[misc]
             object.__setattr__(self, name, checked(name, getattr(self, name)))
 
     @property
-    def guards(self) -> Guards:
-        return Guards(self.qk_norm, self.soft_cap)
+    def options(self) -> AttentionOptions:
+        return AttentionOptions(self.qk_norm, self.soft_cap)
 
 
 SPECS: dict[str, Spec] = {

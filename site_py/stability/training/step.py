@@ -33,7 +33,7 @@ def backpropagate(
     parameters: Parameters, batch: Ids, settings: Settings
 ) -> tuple[float, list[Pattern]]:
     """Fill `parameters.grads`. The loss returned is the cross-entropy alone, without z-loss."""
-    logits, backward, patterns = forward(parameters, batch[:, :-1], settings.guards)
+    logits, backward, patterns = forward(parameters, batch[:, :-1], settings.options)
     prediction = predict(logits)
     loss, dlogits = cross_entropy(prediction, batch[:, 1:].ravel())
     if settings.z_loss:

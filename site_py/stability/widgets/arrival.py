@@ -3,17 +3,17 @@
 from collections import Counter
 from dataclasses import replace
 
+from stability.charts.chart import Axis, Chart, linear_axis
+from stability.charts.seeds import lines, median
 from stability.diagnosis.reading import Outcome
-from stability.experiments import findings
-from stability.experiments.evidence import ARRIVALS, FOLLOWED_FOR
-from stability.experiments.recordings import SeedRecord, load
-from stability.experiments.summaries import Spread, over_seeds
+from stability.experiments.definitions.evidence import ARRIVALS, FOLLOWED_FOR
+from stability.experiments.recording.archive import SeedRecord, load
+from stability.experiments.statistics import tallies
+from stability.experiments.statistics.spreads import Spread, over_seeds
+from stability.markup import chosen_if, join, table, tag
 from stability.model.arrays import Array, Ids
 from stability.training.corpus import alice
-from stability.widgets.chart import Axis, Chart, linear_axis
-from stability.widgets.markup import chosen_if, join, table, tag
-from stability.widgets.seeds import lines, median
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.widget import Controls, Frame, Widget
 from stability.wording import figure
 
 LOSS_AXIS = Axis("Validation loss", 2.2, 5, (3, 4, 5))
@@ -42,7 +42,7 @@ def frame(controls: Controls) -> Frame:
     rows = [
         [
             chosen_if(step == chosen, f"Step {step}"),
-            figure(findings.studied(f"arrives-at-{step}", "norm").median),
+            figure(tallies.studied(f"arrives-at-{step}", "norm").median),
             *(str(fates(step)[outcome]) for outcome in FATES),
         ]
         for step in ARRIVALS
@@ -52,7 +52,7 @@ def frame(controls: Controls) -> Frame:
         "table": table(["Arrives at", "Gradient norm", *FATES.values()], rows, "Fates by arrival"),
         "caption": join(
             tag("b", f"At step {chosen}, "),
-            f"{findings.out_of_all(fates(chosen)[Outcome.SURVIVED])} runs survive the batch. "
+            f"{tallies.out_of_all(fates(chosen)[Outcome.SURVIVED])} runs survive the batch. "
             "One line a seed; the dotted line never met it. "
             f"A stuck run is still near {figure(alice().trivial_loss, 1)} after {FOLLOWED_FOR} "
             "steps, knowing only how common each character is.",

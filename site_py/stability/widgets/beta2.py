@@ -1,14 +1,14 @@
 """The bad batch under AdamW, at three values of β₂."""
 
-from stability.experiments.evidence import BETA_STEPS, BETAS
-from stability.experiments.recordings import SeedRecord
-from stability.experiments.summaries import Spread, over_seeds, swell
-from stability.experiments.variant import BAD_STEP
+from stability.charts.chart import Chart, Rule, extent, linear_axis
+from stability.charts.seeds import lines, with_median
+from stability.experiments.definitions.evidence import BETA_STEPS, BETAS
+from stability.experiments.definitions.variant import BAD_STEP
+from stability.experiments.recording.archive import SeedRecord
+from stability.experiments.statistics.spreads import Spread, over_seeds, swell
+from stability.markup import chosen_if, join, table, tag
 from stability.model.arrays import Array, Ids
-from stability.widgets.chart import Chart, Rule, extent, linear_axis
-from stability.widgets.markup import chosen_if, join, table, tag
-from stability.widgets.seeds import lines, with_median
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.widget import Controls, Frame, Widget
 from stability.wording import figure
 
 WITHIN = BETA_STEPS[-1] - BAD_STEP

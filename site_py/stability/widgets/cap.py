@@ -4,20 +4,20 @@ from functools import cache
 
 import numpy as np
 
-from stability.experiments import recordings
-from stability.experiments.catalogue import VARIANTS
-from stability.experiments.evidence import LIMIT
-from stability.experiments.studies import FLAT_SLOPE, cap_slope, raw_scores
-from stability.experiments.variant import PLAYER_STEPS, SHOWN_SEED
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Note, Rule, Series
+from stability.charts.heads import SAMPLE_TEXT, head_grid
+from stability.charts.seeds import guard_colour
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.evidence import LIMIT
+from stability.experiments.definitions.variant import PLAYER_STEPS, SHOWN_SEED
+from stability.experiments.recording import archive
+from stability.experiments.recording.studies import FLAT_SLOPE, cap_slope, raw_scores
+from stability.markup import Html, join, tag
 from stability.model.decoder import forward
 from stability.training.corpus import alice
-from stability.widgets import svg
-from stability.widgets.chart import Axis, Chart, Note, Rule, Series
+from stability.widget import Controls, Frame, Readout, Widget
 from stability.widgets.collapse import CLOCK, replay
-from stability.widgets.heads import SAMPLE_TEXT, head_grid
-from stability.widgets.markup import Html, join, tag
-from stability.widgets.seeds import guard_colour
-from stability.widgets.widget import Controls, Frame, Readout, Widget
 from stability.wording import figure
 
 RUN = "capped"
@@ -33,8 +33,8 @@ PERCENT = {share: f"{share:.0%}" for share in SHARES}
 
 def frame(controls: Controls) -> Frame:
     step = PLAYER_STEPS[int(controls["checkpoint"])]
-    weights, guards = recordings.weights_at(RUN, step), VARIANTS[RUN].plan.settings.guards
-    sizes = np.abs(raw_scores(forward(weights, alice().probe_windows()[:, :-1], guards).patterns))
+    weights, options = archive.weights_at(RUN, step), VARIANTS[RUN].plan.settings.options
+    sizes = np.abs(raw_scores(forward(weights, alice().probe_windows()[:, :-1], options).patterns))
     flat = float(np.mean(cap_slope(sizes, LIMIT) < FLAT_SLOPE))
     counts, _ = np.histogram(np.clip(sizes, EDGES[0], EDGES[-1]), EDGES)
     outline = Series(
@@ -70,7 +70,7 @@ def frame(controls: Controls) -> Frame:
 
 @cache
 def _history() -> tuple[Chart, Html]:
-    runs = sorted(recordings.load(RUN).runs, key=lambda run: run.seed != SHOWN_SEED)
+    runs = sorted(archive.load(RUN).runs, key=lambda run: run.seed != SHOWN_SEED)
     series = [
         Series(
             "",

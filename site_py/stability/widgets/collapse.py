@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from stability.experiments import recordings
-from stability.experiments.catalogue import VARIANTS
-from stability.experiments.variant import PLAYER_STEPS, SHOWN_SEED
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Series, extent, log_axis
+from stability.charts.heads import SAMPLE_TEXT, head_grid
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.variant import PLAYER_STEPS, SHOWN_SEED
+from stability.experiments.recording import archive
+from stability.markup import Html, join, swatch, tag
 from stability.model.arrays import Array
 from stability.model.attention import Pattern, causal_mask
 from stability.model.decoder import forward
 from stability.model.parameters import BLOCKS, CONTEXT, HEADS
 from stability.training.text import encode, spell
-from stability.widgets import svg
-from stability.widgets.chart import Axis, Chart, Series, extent, log_axis
-from stability.widgets.heads import SAMPLE_TEXT, head_grid
-from stability.widgets.markup import Html, join, swatch, tag
-from stability.widgets.widget import ControlError, Controls, Frame, Readout, Widget
+from stability.widget import ControlError, Controls, Frame, Readout, Widget
 from stability.wording import figure
 
 BASELINE = "baseline-high"
@@ -43,7 +43,7 @@ def frame(controls: Controls) -> Frame:
     names = (BASELINE, controls["rival"])
     patterns = [replay(name, step, text)[block] for name in names]
     grids = [pattern.weights[0, head] for pattern in patterns]
-    probes = [recordings.load(name).seed(SHOWN_SEED).at(step) for name in names]
+    probes = [archive.load(name).seed(SHOWN_SEED).at(step) for name in names]
 
     shown: Frame = {"step": Readout(step, f"step {step:,}"), "remark": remark}
     for side, name, grid in zip(("left", "right"), names, grids, strict=True):
@@ -64,8 +64,8 @@ def frame(controls: Controls) -> Frame:
 
 def replay(name: str, step: int, text: str) -> list[Pattern]:
     """Each block's attention, from a forward pass on the saved weights."""
-    guards = VARIANTS[name].plan.settings.guards
-    return forward(recordings.weights_at(name, step), encode(text)[None], guards).patterns
+    options = VARIANTS[name].plan.settings.options
+    return forward(archive.weights_at(name, step), encode(text)[None], options).patterns
 
 
 def lead(scores: Array) -> float:
@@ -98,7 +98,7 @@ def _name(name: str) -> Html:
 
 @cache
 def _curves(names: tuple[str, str], measure: str) -> tuple[Chart, Html]:
-    runs = [recordings.load(name).seed(SHOWN_SEED) for name in names]
+    runs = [archive.load(name).seed(SHOWN_SEED) for name in names]
     series = [
         Series(VARIANTS[name].label, f"run-{name}", run.probe_steps, run.curve(measure))
         for name, run in zip(names, runs, strict=True)
@@ -131,7 +131,7 @@ def _state(margin: float) -> str:
 
 def _files(controls: Controls) -> list[Path]:
     variants = VARIANTS[BASELINE], VARIANTS[controls["rival"]]
-    paths = recordings.curves_path, recordings.checkpoints_path
+    paths = archive.curves_path, archive.checkpoints_path
     return [path(variant) for variant in variants for path in paths]
 
 

@@ -4,20 +4,19 @@ from functools import cache
 
 import numpy as np
 
-from stability.experiments import recordings
-from stability.experiments.catalogue import VARIANTS
-from stability.experiments.variant import PLAYER_STEPS
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Series
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.variant import PLAYER_STEPS
+from stability.experiments.recording import archive
+from stability.markup import Html, bar, join, tag
 from stability.model.arrays import Array
 from stability.model.bfloat16 import to_bfloat16
 from stability.model.decoder import forward
 from stability.model.loss import predict
 from stability.training.text import ALPHABET, encode
-from stability.widgets import svg
-from stability.widgets.chart import Axis, Chart, Series
-from stability.widgets.heads import visible
-from stability.widgets.markup import Html, bar, join, tag
-from stability.widgets.widget import Controls, Frame, Readout, Widget
-from stability.wording import figure, plural
+from stability.widget import Controls, Frame, Readout, Widget
+from stability.wording import figure, plural, visible
 
 RUN = "qk-norm-high"
 CONTEXT = "said the "
@@ -28,11 +27,11 @@ LOG_SHIFTS = np.arange(0, 81) / 20
 @cache
 def logits() -> Array:
     """What a trained model really gives, for the character after `CONTEXT`."""
-    weights, guards = (
-        recordings.weights_at(RUN, PLAYER_STEPS[-1]),
-        VARIANTS[RUN].plan.settings.guards,
+    weights, options = (
+        archive.weights_at(RUN, PLAYER_STEPS[-1]),
+        VARIANTS[RUN].plan.settings.options,
     )
-    return np.asarray(forward(weights, encode(CONTEXT[-8:])[None], guards).logits[-1])
+    return np.asarray(forward(weights, encode(CONTEXT[-8:])[None], options).logits[-1])
 
 
 def shifted(shift: Array) -> tuple[Array, Array]:

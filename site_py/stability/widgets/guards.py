@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from stability.experiments import findings
-from stability.experiments.evidence import FAILURES, GUARDS, table_run
-from stability.experiments.recordings import load
-from stability.experiments.variant import SEEDS
+from stability.charts.chart import Axis, Chart, Note, Rule
+from stability.charts.seeds import FAN, dots, guard_colour, linked_table
+from stability.experiments.definitions.evidence import FAILURES, GUARDS, table_run
+from stability.experiments.definitions.variant import SEEDS
+from stability.experiments.recording.archive import load
+from stability.experiments.statistics import tallies
+from stability.markup import join, tag
 from stability.training.corpus import alice
-from stability.widgets.chart import Axis, Chart, Note, Rule
-from stability.widgets.markup import join, tag
-from stability.widgets.seeds import FAN, dots, guard_colour, linked_table
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.widget import Controls, Frame, Widget
 
 LOST = 3.2
 LOSS_AXIS = Axis(
@@ -31,14 +31,14 @@ def frame(controls: Controls) -> Frame:
         across = np.where(lost, LOST + RANKS[0], [run.whole.val_loss for run in runs])
         up = np.where(lost, RANKS[1], 0.14 * FAN - 0.18)
         series += dots(name, guard_colour(guard), across, up - row)
-        tally = findings.out_of_all(findings.survivors(guard, failure))
+        tally = tallies.out_of_all(tallies.survivors(guard, failure))
         notes.append(Note(LOSS_AXIS.low, 0.48 - row, f"{label}: {tally} survive"))
     unlabelled = dict.fromkeys(BORDERS, " ")
     rows = Axis(FAILURES[failure][0], BORDERS[-1] - 0.02, 0.52, BORDERS, names=unlabelled)
     cures = [
         label
         for guard, (label, _) in GUARDS.items()
-        if findings.survivors(guard, failure) == len(SEEDS)
+        if tallies.survivors(guard, failure) == len(SEEDS)
     ]
     verdict = (
         "Every run survives, whatever its guard."

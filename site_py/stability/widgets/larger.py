@@ -1,14 +1,14 @@
 """The PyTorch replication's curves, at one size and learning rate."""
 
-from stability.experiments import larger
-from stability.larger.results import Result
-from stability.larger.sizes import SIZES, VARIANTS, Size
-from stability.widgets.chart import Axis, Chart, Series, extent, linear_axis, log_axis
-from stability.widgets.markup import join, swatch, tag
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.charts.chart import Axis, Chart, Series, extent, linear_axis, log_axis
+from stability.experiments.statistics import replication
+from stability.markup import join, swatch, tag
+from stability.pytorch.results import Result
+from stability.pytorch.sizes import SIZES, VARIANTS, Size
+from stability.widget import Controls, Frame, Widget
 from stability.wording import MEASURE_NAMES, figure
 
-SHOWN = [size for size in ("cpu", "full") if larger.recorded(size)]
+SHOWN = [size for size in ("cpu", "full") if replication.recorded(size)]
 NOTCHES = [str(notch) for notch in range(len(SIZES["full"].rates))]
 """The sizes have different rates, so the control holds a place in the grid, and frames label it."""
 
@@ -20,7 +20,7 @@ def frame(controls: Controls) -> Frame:
     shown: Frame = {m: Chart(clock, _axis(size, m), _series(size, m, rate)) for m in MEASURE_NAMES}
     shown |= {f"rate{notch}": f"{r:g}" for notch, r in zip(NOTCHES, size.rates, strict=True)}
     shown["key"] = join(*(swatch(f"run-{name}-high", label) for name, label in VARIANTS.items()))
-    count = larger.recorded(size.name)[0].parameters
+    count = replication.recorded(size.name)[0].parameters
     shown["caption"] = join(
         tag("b", f"{figure(count / 1e6, 1)} million parameters, rate {rate:g}. "),
         "One line a seed. At the end, on average: ",
@@ -30,10 +30,12 @@ def frame(controls: Controls) -> Frame:
 
 
 def _ending(size: Size, variant: str, rate: float) -> str:
-    seeds = larger.runs(size.name, variant, rate)
+    seeds = replication.runs(size.name, variant, rate)
     if any(run.diverged_at is not None for run in seeds):
         return f"no average, as {' and '.join(map(_fate, seeds))}"
-    loss, score = (larger.final(size.name, variant, rate, m) for m in ("val_loss", "max_score"))
+    loss, score = (
+        replication.final(size.name, variant, rate, m) for m in ("val_loss", "max_score")
+    )
     return f"loss {figure(loss.mean)}, largest score {figure(score.mean)}"
 
 
@@ -44,7 +46,7 @@ def _fate(run: Result) -> str:
 
 
 def _series(size: Size, measure: str, rate: float) -> list[Series]:
-    runs = [run for name in VARIANTS for run in larger.runs(size.name, name, rate)]
+    runs = [run for name in VARIANTS for run in replication.runs(size.name, name, rate)]
     return [series for run in runs for series in _curve(run, measure)]
 
 
@@ -68,7 +70,7 @@ def _axis(size: Size, measure: str) -> Axis:
         return log_axis(f"{title} (log scale)", low, high)
     if measure == "val_loss":
         # The untrained loss would squeeze all the rest into a corner.
-        high = max(log.val_loss for run in larger.recorded(size.name) for log in run.logs[1:])
+        high = max(log.val_loss for run in replication.recorded(size.name) for log in run.logs[1:])
     return linear_axis(title, low, high)
 
 

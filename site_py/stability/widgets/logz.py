@@ -2,13 +2,13 @@
 
 from operator import attrgetter
 
-from stability.experiments.catalogue import VARIANTS
-from stability.experiments.evidence import LONG_STEPS
-from stability.experiments.summaries import over_seeds
-from stability.widgets.chart import Chart, extent, linear_axis
-from stability.widgets.markup import join, swatch, tag
-from stability.widgets.seeds import guard_colour, lines, with_median
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.charts.chart import Chart, extent, linear_axis
+from stability.charts.seeds import guard_colour, lines, with_median
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.evidence import LONG_STEPS
+from stability.experiments.statistics.spreads import over_seeds
+from stability.markup import join, swatch, tag
+from stability.widget import Controls, Frame, Widget
 from stability.wording import MEASURE_NAMES
 
 RUNS = {"long": guard_colour("qk-norm"), "long-z-loss": guard_colour("z-loss")}

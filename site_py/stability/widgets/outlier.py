@@ -6,16 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from stability.experiments.evidence import BETAS
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Rule, Series
+from stability.experiments.definitions.evidence import BETAS
+from stability.markup import join, swatch, tag
 from stability.model.arrays import Array
 from stability.model.random import normals
 from stability.training.context import Memory
 from stability.training.optimizers.adamw import adam
 from stability.training.optimizers.momentum import BETA1, momentum
-from stability.widgets import svg
-from stability.widgets.chart import Axis, Chart, Rule, Series
-from stability.widgets.markup import join, swatch, tag
-from stability.widgets.widget import Controls, Frame, Readout, Widget
+from stability.widget import Controls, Frame, Readout, Widget
 from stability.wording import figure
 
 SETTLING = 5000

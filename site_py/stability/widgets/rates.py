@@ -1,11 +1,11 @@
 """The map: final loss against learning rate, for four ways of treating attention scores."""
 
-from stability.experiments import findings
-from stability.experiments.evidence import MAPPED, RATES, map_run
-from stability.widgets.chart import Axis, Chart, Rule, Series, extent, linear_axis, log_axis
-from stability.widgets.markup import join, swatch, table, tag
-from stability.widgets.seeds import FAN, dots, guard_colour, linked_table
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.charts.chart import Axis, Chart, Rule, Series, extent, linear_axis, log_axis
+from stability.charts.seeds import FAN, dots, guard_colour, linked_table
+from stability.experiments.definitions.evidence import MAPPED, RATES, map_run
+from stability.experiments.statistics import tallies
+from stability.markup import join, swatch, table, tag
+from stability.widget import Controls, Frame, Widget
 from stability.wording import figure
 
 RATE_AXIS = Axis("Learning rate", RATES[0] / 1.8, RATES[-1] * 1.8, RATES, "log")
@@ -18,7 +18,7 @@ def frame(controls: Controls) -> Frame:
     for place, guard in enumerate(MAPPED):
         # Each guard stands a little to one side of its rate, so that no dots are hidden.
         beside = 1.15 ** (place - 1.5)
-        spreads = [(findings.scores if by_score else findings.sweep)(guard, r) for r in RATES]
+        spreads = [(tallies.scores if by_score else tallies.sweep)(guard, r) for r in RATES]
         middles = [spread.median for spread in spreads]
         series.append(Series("", guard_colour(guard), [r * beside for r in RATES], middles))
         for rate, spread in zip(RATES, spreads, strict=True):
@@ -44,8 +44,8 @@ def _table(rate: float) -> str:
     rows = [
         [
             swatch(guard_colour(guard), label),
-            str(findings.sweep(guard, rate)),
-            str(findings.sensitivity(guard)),
+            str(tallies.sweep(guard, rate)),
+            str(tallies.sensitivity(guard)),
         ]
         for guard, label in MAPPED.items()
     ]
@@ -54,7 +54,7 @@ def _table(rate: float) -> str:
 
 def _caption(rate: float) -> str:
     scores = [
-        f"{label} {figure(findings.scores(guard, rate).median)}" for guard, label in MAPPED.items()
+        f"{label} {figure(tallies.scores(guard, rate).median)}" for guard, label in MAPPED.items()
     ]
     return join(
         "One dot a seed, hollow if it collapsed or learned next to nothing; lines join the "

@@ -2,16 +2,16 @@
 
 from typing import Literal
 
+from stability.charts.chart import Axis, Chart, Series, linear_axis
 from stability.diagnosis.reading import Outcome
 from stability.diagnosis.words import OUTCOMES
-from stability.experiments import findings
-from stability.experiments.evidence import SPIKY_RATES, SPIKY_STEPS
-from stability.experiments.recordings import load
-from stability.experiments.studies import DROPPED, FOLLOW_UP
-from stability.experiments.variant import SEEDS
-from stability.widgets.chart import Axis, Chart, Series, linear_axis
-from stability.widgets.markup import chosen_if, join, swatch, table, tag
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.experiments.definitions.evidence import SPIKY_RATES, SPIKY_STEPS
+from stability.experiments.definitions.variant import SEEDS
+from stability.experiments.recording.archive import load
+from stability.experiments.recording.studies import DROPPED, FOLLOW_UP
+from stability.experiments.statistics import tallies
+from stability.markup import chosen_if, join, swatch, table, tag
+from stability.widget import Controls, Frame, Widget
 
 REMEDIES = {"drop": f"Drop {DROPPED} batches", "halve": "Halve the rate"}
 FIRST, SECOND = "run-unguarded", "run-qk-norm-high"
@@ -27,7 +27,7 @@ def _life(colour: str, row: float, start: int, end: int, outcome: Outcome) -> li
 
 def frame(controls: Controls) -> Frame:
     rate, remedy = float(controls["rate"]), controls["remedy"]
-    outcomes = findings.outcomes(rate, remedy)
+    outcomes = tallies.outcomes(rate, remedy)
     series = []
     for run in load(f"spiky-at-{rate:g}").runs:
         series += _life(FIRST, run.seed, 0, int(run.probe_steps[-1]), run.outcome)
@@ -37,12 +37,12 @@ def frame(controls: Controls) -> Frame:
     rows = [
         [
             chosen_if(r == rate, f"{r:g}"),
-            findings.out_of_all(len(findings.outcomes(r, remedy))),
-            *(str(findings.rescued(findings.outcomes(r, way))) for way in REMEDIES),
+            tallies.out_of_all(len(tallies.outcomes(r, remedy))),
+            *(str(tallies.rescued(tallies.outcomes(r, way))) for way in REMEDIES),
         ]
         for r in SPIKY_RATES
     ]
-    saved = findings.rescued(outcomes)
+    saved = tallies.rescued(outcomes)
     return {
         "chart": Chart(linear_axis("Step", 0, SPIKY_STEPS + FOLLOW_UP), seeds, series),
         "key": join(
@@ -56,7 +56,7 @@ def frame(controls: Controls) -> Frame:
         ),
         "caption": join(
             tag("b", f"At rate {rate:g}, "),
-            f"{findings.out_of_all(len(outcomes))} runs diverge by themselves. "
+            f"{tallies.out_of_all(len(outcomes))} runs diverge by themselves. "
             f"Go back and {REMEDIES[remedy].lower()}: that saves {saved or 'none'} of them, "
             f"for the {FOLLOW_UP:,} steps that we followed.",
         ),

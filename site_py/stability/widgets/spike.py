@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stability.experiments import recordings
-from stability.experiments.catalogue import BAD_BATCH, VARIANTS
-from stability.experiments.recordings import SeedRecord
-from stability.experiments.summaries import outlier_ratio, rise
-from stability.experiments.variant import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.charts.chart import Chart, Note, Rule, Series, extent, linear_axis, log_axis
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.chapter import BAD_BATCH
+from stability.experiments.definitions.variant import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.experiments.recording import archive
+from stability.experiments.recording.archive import SeedRecord
+from stability.experiments.statistics.spreads import outlier_ratio, rise
+from stability.markup import Html, join, swatch, table, tag
 from stability.model.arrays import Array, Ids
-from stability.widgets.chart import Chart, Note, Rule, Series, extent, linear_axis, log_axis
-from stability.widgets.markup import Html, join, swatch, table, tag
-from stability.widgets.widget import Controls, Frame, Widget
+from stability.widget import Controls, Frame, Widget
 from stability.wording import figure, precise
 
 # Long enough for the slowest seed's recovery.
@@ -23,7 +24,7 @@ BAD_BATCH_RULE = Rule(BAD_STEP, "bad batch")
 
 def frame(controls: Controls) -> Frame:
     seed, close = int(controls["seed"]), controls["view"] == "close"
-    runs = {variant.name: recordings.load(variant.name).seed(seed) for variant in BAD_BATCH}
+    runs = {variant.name: archive.load(variant.name).seed(seed) for variant in BAD_BATCH}
     span = CLOSE_UP if close else range(BAD_BATCH[0].plan.steps + 1)
     clock = linear_axis("Step", span[0], span[-1], widen=False)
 
@@ -115,5 +116,5 @@ WIDGET = Widget(
     frame,
     defaults={"seed": str(SHOWN_SEED), "view": "whole"},
     recorded={"seed": [str(seed) for seed in SEEDS], "view": ["whole", "close"]},
-    files=lambda controls: [recordings.curves_path(variant) for variant in BAD_BATCH],
+    files=lambda controls: [archive.curves_path(variant) for variant in BAD_BATCH],
 )

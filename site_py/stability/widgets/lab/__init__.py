@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from stability.experiments.presets import PRESETS, recording
-from stability.widgets.lab.bench import Bench, Branch
-from stability.widgets.lab.fields import inputs
+from stability.experiments.definitions.presets import PRESETS
+from stability.experiments.recording.presets import recording
+from stability.lab.fields import inputs
+from stability.lab.state import Branch, LabState
+from stability.widget import Controls, Frame, Widget
 from stability.widgets.lab.view import frame
-from stability.widgets.widget import Controls, Frame, Widget
 
 
 def recorded_frame(controls: Controls) -> Frame:
-    bench = Bench()
-    bench.branches = {bench.active: Branch(recording(controls["preset"]))}
-    return frame(bench)
+    lab = LabState()
+    lab.branches = {lab.active: Branch(recording(controls["preset"]))}
+    return frame(lab)
 
 
 def recorded_inputs(preset: str) -> dict[str, Any]:

@@ -17,11 +17,11 @@ from stability.diagnosis.findings import (
 )
 from stability.diagnosis.reading import Outcome, Reading, read
 from stability.diagnosis.words import TRIVIAL, describe, sentence
+from stability.markup import Html, join, tag
 from stability.model.probes import Probe
 from stability.training.examine import curves_of, safe_step
 from stability.training.settings import Settings
 from stability.training.timeline import Timeline
-from stability.widgets.markup import Html, join, tag
 from stability.wording import figure, precise
 
 RECENT = 300

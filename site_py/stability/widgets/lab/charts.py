@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Note, Rule, Series, extent, linear_axis, log_axis
+from stability.lab.state import LabState
+from stability.markup import Html, join, tag
 from stability.model.arrays import Array
 from stability.training.timeline import Timeline
-from stability.widgets import svg
-from stability.widgets.chart import Axis, Chart, Note, Rule, Series, extent, linear_axis, log_axis
-from stability.widgets.lab.bench import Bench
-from stability.widgets.markup import Html, join, tag
-from stability.widgets.widget import Frame
+from stability.widget import Frame
 
 TITLES = {
     "val_loss": "Loss",
@@ -37,22 +37,22 @@ BUCKETS = 120
 CLOSE_UP = 100
 
 
-def charts(bench: Bench, close: bool) -> Frame:
-    end = max(branch.timeline.plan.steps for branch in bench.branches.values())
-    low = max(0, min(bench.step - CLOSE_UP, end - 2 * CLOSE_UP)) if close else 0
+def charts(lab: LabState, close: bool) -> Frame:
+    end = max(branch.timeline.plan.steps for branch in lab.branches.values())
+    low = max(0, min(lab.step - CLOSE_UP, end - 2 * CLOSE_UP)) if close else 0
     clock = linear_axis("Step", low, min(end, low + 2 * CLOSE_UP) if close else end, widen=False)
-    fixed: Frame = {f"{measure}_chart": _chart(bench, measure, clock) for measure in TITLES}
-    return fixed | {"stage_charts": _stage_charts(bench, clock)}
+    fixed: Frame = {f"{measure}_chart": _chart(lab, measure, clock) for measure in TITLES}
+    return fixed | {"stage_charts": _stage_charts(lab, clock)}
 
 
-def _stage_charts(bench: Bench, clock: Axis) -> Html:
+def _stage_charts(lab: LabState, clock: Axis) -> Html:
     """A chart for anything else that a stage has logged."""
     curves: dict[str, list[Series]] = {}
-    for branch, timeline in bench.timelines.items():
+    for branch, timeline in lab.timelines.items():
         for name in (name for name in timeline.history.stage_curves if name not in LIMITS):
             series = Series(branch, f"branch-{branch}", *thinned(*timeline.curve(name), clock))
             curves.setdefault(name, []).append(series)
-    now = [Rule(bench.step, solid=True)]
+    now = [Rule(lab.step, solid=True)]
     drawn = (
         svg.draw(Chart(clock, linear_axis(name.replace("_", " "), *extent(series)), series, now))
         for name, series in curves.items()
@@ -80,21 +80,21 @@ def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
     return steps[kept], values[kept]
 
 
-def _chart(bench: Bench, measure: str, clock: Axis) -> Chart:
+def _chart(lab: LabState, measure: str, clock: Axis) -> Chart:
     def line(label: str, colour: str, timeline: Timeline, name: str = measure) -> Series:
         steps, values = timeline.curve(name)
         if name == "update_norm":  # A step that made no update has no place on a log scale.
             values = np.where(values > 0, values, np.nan)
         return Series(label, colour, *thinned(steps, values, clock))
 
-    active, colour = bench.timeline, f"branch-{bench.active}"
+    active, colour = lab.timeline, f"branch-{lab.active}"
     series = []
-    if bench.preview and bench.preview.plan == active.plan and not active.run.finished:
-        series.append(replace(line("", "faint", bench.preview), style="thin"))
+    if lab.preview and lab.preview.plan == active.plan and not active.run.finished:
+        series.append(replace(line("", "faint", lab.preview), style="thin"))
     if measure == "val_loss":
         series.append(replace(line("training", colour, active, "train_loss"), style="thin"))
-    for name in sorted(bench.branches, key=lambda name: name == bench.active):
-        series.append(line(name, f"branch-{name}", bench.branches[name].timeline))
+    for name in sorted(lab.branches, key=lambda name: name == lab.active):
+        series.append(line(name, f"branch-{name}", lab.branches[name].timeline))
     if measure == "grad_norm":
         for name in (name for name in LIMITS if name in active.history.names):
             limit = line(name.replace("_", " "), LIMITS[name], active, name)
@@ -104,9 +104,9 @@ def _chart(bench: Bench, measure: str, clock: Axis) -> Chart:
     named = measure == "val_loss"
     bad_steps = [step for step in active.plan.bad_steps if clock.low <= step <= clock.high]
     rules = [Rule(step, "bad batch" * (named and step == bad_steps[0])) for step in bad_steps]
-    rules.append(Rule(bench.step, solid=True))
+    rules.append(Rule(lab.step, solid=True))
     axis = _axis(measure, series)
-    return Chart(clock, axis, series, rules, _endings(bench, clock, axis) if named else [])
+    return Chart(clock, axis, series, rules, _endings(lab, clock, axis) if named else [])
 
 
 def _marks(timeline: Timeline, clock: Axis) -> list[Series]:
@@ -121,8 +121,8 @@ def _marks(timeline: Timeline, clock: Axis) -> list[Series]:
     ]
 
 
-def _endings(bench: Bench, clock: Axis, axis: Axis) -> list[Note]:
-    ends = {name: branch.timeline.diverged_at for name, branch in bench.branches.items()}
+def _endings(lab: LabState, clock: Axis, axis: Axis) -> list[Note]:
+    ends = {name: branch.timeline.diverged_at for name, branch in lab.branches.items()}
     seen = {name: end for name, end in ends.items() if end and clock.low <= end <= clock.high}
     heights = (axis.high * (axis.low / axis.high) ** (0.14 * row) for row in range(1, 5))
     return [

@@ -2,8 +2,13 @@
 
 import numpy as np
 
+from stability.charts.heads import SAMPLE_TEXT, head_grid
 from stability.diagnosis.reading import Outcome
 from stability.diagnosis.words import OUTCOMES
+from stability.lab import labels
+from stability.lab.challenges import CHALLENGES
+from stability.lab.state import Branch, LabState
+from stability.markup import Html, join, swatch, tag
 from stability.model.decoder import forward
 from stability.model.probes import Probe
 from stability.model.random import uniforms
@@ -12,53 +17,48 @@ from stability.training.examine import examine, safe_step
 from stability.training.history import MEASURES
 from stability.training.run import Run
 from stability.training.text import decode, encode
-from stability.widgets.heads import SAMPLE_TEXT, head_grid
-from stability.widgets.lab import labels
-from stability.widgets.lab.bench import Bench, Branch
+from stability.widget import Frame, Readout
 from stability.widgets.lab.caption import caption
-from stability.widgets.lab.challenges import CHALLENGES
 from stability.widgets.lab.charts import charts
 from stability.widgets.lab.verdict import verdict
-from stability.widgets.markup import Html, join, swatch, tag
-from stability.widgets.widget import Frame, Readout
 from stability.wording import figure, precise
 
 PROMPT = "the "
 SAMPLE_DRAWS = uniforms(0, 0, 48)
 
 
-def frame(bench: Bench, close: bool = False, with_sample: bool = True) -> Frame:
+def frame(lab: LabState, close: bool = False, with_sample: bool = True) -> Frame:
     """Until the clock's step has been replayed, the slots that need its weights are left out."""
     shown: Frame = {
-        "step": Readout(bench.step, f"step {bench.step:,}"),
-        "branches": _branches(bench),
-        "events": _events(bench),
-        "rewind": _rewind(bench),
-        "verdict": verdict(bench),
-        "text_in_use": _text_in_use(bench),
-        "result": _result(bench),
-        **charts(bench, close),
+        "step": Readout(lab.step, f"step {lab.step:,}"),
+        "branches": _branches(lab),
+        "events": _events(lab),
+        "rewind": _rewind(lab),
+        "verdict": verdict(lab),
+        "text_in_use": _text_in_use(lab),
+        "result": _result(lab),
+        **charts(lab, close),
     }
-    run = bench.shown()
+    run = lab.shown()
     if run is not None:
         probe = run.probe()
-        locked = CHALLENGES[bench.challenge].locked if bench.challenge else ()
-        shown["caption"] = caption(bench.timeline, bench.step, probe, locked)
-        return shown | _measures(bench, run, probe, with_sample)
-    if not bench.branch.behind:
-        return shown | {"caption": f"Going back to step {bench.step:,}…"}
+        locked = CHALLENGES[lab.challenge].locked if lab.challenge else ()
+        shown["caption"] = caption(lab.timeline, lab.step, probe, locked)
+        return shown | _measures(lab, run, probe, with_sample)
+    if not lab.branch.behind:
+        return shown | {"caption": f"Going back to step {lab.step:,}…"}
     # A link can take seconds to catch up; till then the last experiment's values must not stay.
-    run = bench.timeline.run
+    run = lab.timeline.run
     shown["caption"] = join(
-        f"Training up to step {bench.step:,}… ",
-        tag("progress", value=run.state.step, max=bench.step, aria_label="Steps trained"),
+        f"Training up to step {lab.step:,}… ",
+        tag("progress", value=run.state.step, max=lab.step, aria_label="Steps trained"),
     )
-    return shown | _measures(bench, run, run.probe(), with_sample)
+    return shown | _measures(lab, run, run.probe(), with_sample)
 
 
-def _measures(bench: Bench, run: Run, probe: Probe, with_sample: bool) -> Frame:
+def _measures(lab: LabState, run: Run, probe: Probe, with_sample: bool) -> Frame:
     """The slots that describe `run` at its present step."""
-    step, logs = run.state.step, bench.timeline.history
+    step, logs = run.state.step, lab.timeline.history
     shown: Frame = {"step": Readout(step, f"step {step:,}")}
     values = probe._asdict()
     for name in MEASURES:
@@ -69,12 +69,12 @@ def _measures(bench: Bench, run: Run, probe: Probe, with_sample: bool) -> Frame:
     if values["update_norm"] == 0:
         shown["update_norm"] = Readout(0, "not applied")
     shown["glance"] = f"Loss {figure(probe.val_loss)} · largest score {figure(probe.max_score)}"
-    if step == bench.timeline.diverged_at:
+    if step == lab.timeline.diverged_at:
         shown["glance"] = "Diverged"
     with np.errstate(all="ignore"):
-        shown["heads"] = _heads(run, f"branch-{bench.active}")
+        shown["heads"] = _heads(run, f"branch-{lab.active}")
         if with_sample:
-            written = sample(run.parameters(), run.guards, encode(PROMPT), SAMPLE_DRAWS)
+            written = sample(run.parameters(), run.options, encode(PROMPT), SAMPLE_DRAWS)
             shown["sample"] = join(tag("b", PROMPT), decode(written).replace("\n", "↵"))
     return shown
 
@@ -87,15 +87,15 @@ def _remove(command: str, value: object, what: str) -> Html:
     return _button(command, value, "×", aria_label=f"Remove {what}", class_="remove")
 
 
-def _branches(bench: Bench) -> Html:
-    described = labels.branches({name: each.plan for name, each in bench.timelines.items()})
+def _branches(lab: LabState) -> Html:
+    described = labels.branches({name: each.plan for name, each in lab.timelines.items()})
     rows = []
-    for name, branch in bench.branches.items():
+    for name, branch in lab.branches.items():
         letter = swatch(f"branch-{name}", tag("b", name))
         parts = letter, tag("span", described[name]), tag("small", fate(branch))
-        pressed = str(name == bench.active).lower()
+        pressed = str(name == lab.active).lower()
         choice = _button("select", name, *parts, aria_pressed=pressed)
-        removal = _remove("remove", name, f"branch {name}") if len(bench.branches) > 1 else ""
+        removal = _remove("remove", name, f"branch {name}") if len(lab.branches) > 1 else ""
         rows.append(tag("li", choice, removal))
     return join(*rows)
 
@@ -113,35 +113,36 @@ def fate(branch: Branch) -> str:
     return ending if outcome is Outcome.SURVIVED else f"{OUTCOMES[outcome]}; {ending}"
 
 
-def _events(bench: Bench) -> Html:
-    plan = bench.timeline.plan
+def _events(lab: LabState) -> Html:
+    plan = lab.timeline.plan
     described = [labels.event(event, plan) for event in plan.events]
     return join(
         *(tag("li", tag("span", w), _remove("forget", i, w)) for i, w in enumerate(described))
     )
 
 
-def _result(bench: Bench) -> Html:
+def _result(lab: LabState) -> Html:
     """The numbers that the other pages give for this run. They have none for another text."""
-    if not bench.at_end or bench.has_own_text or bench.timeline.diverged_at is not None:
+    if not lab.at_end or lab.has_own_text or lab.timeline.diverged_at is not None:
         return join()
-    loss, score, *_ = bench.timeline.validation()
+    loss, score, *_ = lab.timeline.validation()
     return join(
-        f"On the whole validation text, as in the site's tables, branch {bench.active} ends with loss ",
+        "On the whole validation text, as in the site's tables, "
+        f"branch {lab.active} ends with loss ",
         tag("data", figure(loss), value=repr(loss)),
         f" and largest score {figure(score)}. The charts use a sample of it.",
     )
 
 
-def _rewind(bench: Bench) -> Html:
-    if not bench.at_end:
+def _rewind(lab: LabState) -> Html:
+    if not lab.at_end:
         return join()
-    step = safe_step(bench.timeline)
+    step = safe_step(lab.timeline)
     return _button("seek", step, f"Go back to step {step:,}", data_live_only="")
 
 
 def _heads(run: Run, colour: str) -> Html:
-    patterns = forward(run.parameters(), encode(SAMPLE_TEXT)[None], run.guards).patterns
+    patterns = forward(run.parameters(), encode(SAMPLE_TEXT)[None], run.options).patterns
     cells = []
     for block, pattern in enumerate(patterns, start=1):
         for head, weights in enumerate(pattern.weights[0], start=1):
@@ -152,7 +153,7 @@ def _heads(run: Run, colour: str) -> Html:
     return join(*cells)
 
 
-def _text_in_use(bench: Bench) -> str:
-    if not bench.has_own_text:
+def _text_in_use(lab: LabState) -> str:
+    if not lab.has_own_text:
         return "Training on Alice's Adventures in Wonderland."
-    return f"Training on your text, “{bench.corpus.text[:30]}…”: {bench.corpus.describe()}"
+    return f"Training on your text, “{lab.corpus.text[:30]}…”: {lab.corpus.describe()}"

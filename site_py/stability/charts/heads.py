@@ -1,0 +1,32 @@
+"""One head's attention weights, as a table that looks like a picture."""
+
+from stability.markup import Html, tag
+from stability.model.arrays import Array
+from stability.model.parameters import CONTEXT
+from stability.wording import visible
+
+SAMPLE_TEXT = "said the"
+
+
+def head_grid(weights: Array, text: str, colour: str, label: str) -> Html:
+    """`weights` is (query, key). The table is always 8 by 8, so that nothing jumps."""
+    letters = visible(text)
+
+    def heading(place: int, scope: str) -> Html:
+        return tag("th", letters[place], scope=scope) if place < len(text) else tag("td")
+
+    def cell(query: int, key: int) -> Html:
+        if query >= len(text):
+            return tag("td")
+        if key > query:
+            return tag("td", class_="masked" if key < len(text) else None)
+        weight = f"{weights[query, key]:.2f}"
+        return tag("td", tag("span", weight), style=f"--weight:{weight}")
+
+    places = range(CONTEXT)
+    rows = [tag("tr", heading(q, "row"), *(cell(q, k) for k in places)) for q in places]
+    header = tag("tr", tag("td"), *(heading(key, "col") for key in places))
+    style = f"--colour:var(--{colour})"
+    return tag(
+        "table", header, *rows, class_="head-grid", style=style, aria_label=label, translate="no"
+    )

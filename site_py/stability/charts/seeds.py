@@ -1,0 +1,82 @@
+"""Drawing every seed of a recording."""
+
+from collections.abc import Callable
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stability.charts.chart import Series
+from stability.diagnosis.reading import Outcome
+from stability.diagnosis.words import OUTCOMES
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.variant import SEEDS
+from stability.experiments.recording.archive import SeedRecord, load
+from stability.lab import saved
+from stability.markup import ROOT, Html, table, tag
+from stability.model.arrays import Array, Ids
+from stability.wording import MEASURE_NAMES, figure
+
+# Spreads the seeds' dots a little, in the same order everywhere.
+FAN = np.linspace(-1, 1, len(SEEDS))
+
+
+def guard_colour(guard: str) -> str:
+    return f"guard-{guard}"
+
+
+def lab_link(name: str, seed: int) -> str:
+    """The address, from the top of the site, that trains this run in the lab."""
+    plan = VARIANTS[name].plan_for(seed)
+    return "lab/#" + saved.to_link(
+        saved.SavedExperiment({"A": saved.SavedBranch(plan, plan.steps)})
+    )
+
+
+def _ending(run: SeedRecord, measure: str) -> str:
+    if run.outcome is Outcome.DIVERGED:
+        return OUTCOMES[run.outcome]
+    ending = f"{MEASURE_NAMES[measure].lower()} {figure(getattr(run.whole, measure))}"
+    return ending if run.outcome is Outcome.SURVIVED else f"{ending}, {OUTCOMES[run.outcome]}"
+
+
+def dots(name: str, colour: str, x: Array, y: Array, measure: str = "val_loss") -> list[Series]:
+    """A dot for each seed, hollow unless it survived, which opens that run in the lab."""
+    runs = load(name).runs
+    survived = np.array([run.outcome is Outcome.SURVIVED for run in runs])
+
+    def marks(style: Literal["dots", "rings"], chosen: NDArray[np.bool_]) -> Series:
+        links = [lab_link(name, run.seed) for run in compress(runs, chosen)]
+        names = [f"seed {run.seed}: {_ending(run, measure)}" for run in compress(runs, chosen)]
+        return Series(VARIANTS[name].label, colour, x[chosen], y[chosen], style, links, names)
+
+    return [each for each in (marks("dots", survived), marks("rings", ~survived)) if each.links]
+
+
+def linked_table(names: list[str], measure: str = "val_loss") -> Html:
+    """The dots again, as text and for the keyboard."""
+
+    def cell(name: str, run: SeedRecord) -> Html:
+        value = "" if run.outcome is Outcome.DIVERGED else figure(getattr(run.whole, measure))
+        fate = "" if run.outcome is Outcome.SURVIVED else tag("small", OUTCOMES[run.outcome])
+        return tag("a", value, fate, href=ROOT + lab_link(name, run.seed))
+
+    rows = [[VARIANTS[name].label, *(cell(name, run) for run in load(name).runs)] for name in names]
+    title = f"Final {MEASURE_NAMES[measure].lower()}"
+    return table([f"{title}, seed", *map(str, SEEDS)], rows, f"{title} of every run")
+
+
+def lines(name: str, colour: str, curve: Callable[[SeedRecord], tuple[Ids, Array]]) -> list[Series]:
+    """A thin line for each seed."""
+    return [Series("", colour, *curve(run), "thin") for run in load(name).runs]
+
+
+def median(series: list[Series], label: str) -> Series:
+    """A thick line through the middle of the seeds' lines, which must share their x."""
+    middle = np.median([np.asarray(one.y) for one in series], axis=0)
+    return Series(label, series[0].colour, series[0].x, middle)
+
+
+def with_median(series: list[Series], label: str) -> list[Series]:
+    return [*series, median(series, f"{label}, median")]

@@ -1,0 +1,82 @@
+"""Charts as plain SVG. Positions are percentages, so a chart fits any box unsquashed."""
+
+import numpy as np
+
+from stability.charts.chart import Chart, Series
+from stability.markup import Html, join, tag
+from stability.model.arrays import Array
+
+_GRID = 1000
+
+
+def draw(chart: Chart) -> Html:
+    """The style sheet leaves a margin around the box, for the labels."""
+    x, y = chart.x, chart.y
+    parts = [tag("text", y.title, class_="title", y=-12)]
+    for value, label in zip(y.ticks, y.labels(), strict=True):
+        level = _percent(1 - y.place(value))
+        parts.append(tag("line", x2="100%", y1=level, y2=level, class_="grid"))
+        parts.append(tag("text", label, x=-6, y=level, class_="y-tick"))
+    for value, label in zip(x.ticks, x.labels(), strict=True):
+        parts.append(tag("text", label, x=_percent(x.place(value)), y="100%", dy=15, class_="tick"))
+    if x.title:
+        parts.append(tag("text", x.title, x="50%", y="100%", dy=31, class_="tick"))
+    paths = [_path(chart, series) for series in chart.series]
+    parts.append(tag("svg", *paths, viewBox=f"0 0 {_GRID} {_GRID}", preserveAspectRatio="none"))
+    for rule in chart.rules:
+        place = x.place(rule.x)
+        parts.append(_upright(place, "cursor" if rule.solid else "rule"))
+        parts.append(_words(rule.text, place, 0, 11, before=True))
+    for note in chart.notes:
+        across, up = np.clip([x.place(note.x), y.place(note.y)], 0, 1)
+        dy = -4 if note.above else 11
+        parts.append(_words(note.text, across, 1 - up, dy, before=across > 0.8))
+    return tag("svg", *parts, class_="drawing", role="img", aria_label=describe(chart))
+
+
+def cursor(chart: Chart, x: float, heights: list[float]) -> Html:
+    """A layer to lay over `draw(chart)`: a line at `x`, and dots for its first series."""
+    place = chart.x.place(x)
+    dots = [
+        tag(
+            "circle",
+            cx=_percent(place),
+            cy=_percent(1 - chart.y.place(height)),
+            r=4.5,
+            fill=f"var(--{series.colour})",
+        )
+        for series, height in zip(chart.series, heights, strict=False)
+    ]
+    return tag("svg", _upright(place, "cursor"), *dots, class_="drawing", aria_hidden="true")
+
+
+def describe(chart: Chart) -> str:
+    return f"Chart: {chart.y.title}"
+
+
+def _percent(share: Array | float) -> str:
+    return f"{100 * float(share):z.1f}%"
+
+
+def _upright(place: Array, kind: str) -> Html:
+    return tag("line", x1=_percent(place), x2=_percent(place), y2="100%", class_=kind)
+
+
+def _words(text: str, across: Array | float, down: float, dy: int, before: bool) -> Html:
+    if not text:
+        return join()
+    side = {"dx": -6, "text_anchor": "end"} if before else {"dx": 6}
+    return tag("text", text, x=_percent(across), y=_percent(down), dy=dy, class_="note", **side)
+
+
+def _path(chart: Chart, series: Series) -> Html:
+    points = np.column_stack([chart.x.place(series.x), 1 - chart.y.place(series.y)])
+    points = points[np.isfinite(points).all(axis=1)]
+    pairs = [f"{x} {y}" for x, y in np.rint(_GRID * np.clip(points, -99, 99)).astype(int).tolist()]
+    # A stroke of no length with a round cap is a dot that stretching cannot squash.
+    dotted = series.style in ("dots", "rings", "specks", "crosses")
+    outline = "".join(f"M{pair}h0" for pair in pairs) if dotted else "M" + " ".join(pairs)
+    shape = outline if pairs else None
+    path = tag("path", d=shape, stroke=f"var(--{series.colour})", class_=series.style)
+    holes = tag("path", d=shape, stroke="var(--ground)", class_="specks")
+    return join(path, holes) if series.style == "rings" else path

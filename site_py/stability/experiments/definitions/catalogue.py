@@ -1,0 +1,6 @@
+"""Every variant, by the group that `stability record` knows it by, and by its own name."""
+
+from stability.experiments.definitions import chapter, evidence
+
+GROUPS = {"attention": chapter.ATTENTION, "bad-batch": chapter.BAD_BATCH, **evidence.GROUPS}
+VARIANTS = {variant.name: variant for variants in GROUPS.values() for variant in variants}

@@ -1,0 +1,21 @@
+"""The lab's presets: seed 1 of four recorded variants."""
+
+from dataclasses import dataclass
+
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.evidence import table_run
+from stability.training.plan import Plan
+
+
+@dataclass(frozen=True)
+class Preset:
+    label: str
+    plan: Plan
+
+
+PRESETS = {
+    "healthy": Preset("Healthy", VARIANTS["baseline-low"].plan),
+    "collapse": Preset("Attention collapse", VARIANTS["baseline-high"].plan),
+    "bad-batch": Preset("One bad batch", VARIANTS["unguarded"].plan),
+    "spike": Preset("Spike, no bad data", VARIANTS[table_run("none", "spike")].plan),
+}

@@ -1,0 +1,1 @@
+"""Making the recordings, and reading them back."""

@@ -1,0 +1,147 @@
+"""Reading what `stability record` wrote.
+
+Each variant has up to two NumPy archives in `animations/EXPERIMENT/`, with nothing pickled:
+`NAME.npz` holds every seed's curves, and `NAME.checkpoints.npz` the shown seed's checkpoints.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stability.diagnosis.curves import Curves, Signal
+from stability.diagnosis.reading import Outcome, read
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.definitions.variant import SEEDS, Variant
+from stability.model.arrays import Array, Ids
+from stability.model.parameters import Parameters
+from stability.model.probes import Probe
+from stability.paths import ANIMATIONS
+from stability.training.checkpoint import state_from_arrays
+from stability.training.corpus import alice
+from stability.training.step import State
+
+
+def curves_path(variant: Variant, root: Path = ANIMATIONS) -> Path:
+    return root / variant.group / f"{variant.name}.npz"
+
+
+def checkpoints_path(variant: Variant, root: Path = ANIMATIONS) -> Path:
+    return root / variant.group / f"{variant.name}.checkpoints.npz"
+
+
+@dataclass(frozen=True)
+class SeedRecord:
+    """One run. Its curves stop where it diverged."""
+
+    seed: int
+    train_loss: Array
+    grad_norm: Array
+    skipped: Ids
+    probe_steps: Ids
+    probes: Array
+    """(probe steps, the fields of `Probe`), on the probe windows."""
+    whole: Probe
+    """The last weights, on the whole validation split."""
+    diverged_at: int | None
+    study: dict[str, Array]
+
+    def curve(self, measure: str) -> Array:
+        return self.probes[:, Probe._fields.index(measure)]
+
+    def at(self, step: int) -> Probe:
+        return Probe(*self.probes[self.probe_steps.tolist().index(step)].tolist())
+
+    @property
+    def last(self) -> Probe:
+        return Probe(*self.probes[-1].tolist())
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        step = int(self.probe_steps[-1])
+        return outcome_of(step, self.last, self.diverged_at is not None, self.skipped.tolist())
+
+
+def outcome_of(step: int, last: Probe, diverged: bool, skipped: Sequence[int] = ()) -> Outcome:
+    """Of a run that ended at `step`. It is judged on the probe windows, as the lab judges it."""
+    loss, score = (Signal(np.array([step]), np.array([v])) for v in (last.val_loss, last.max_score))
+    curves = Curves(
+        loss,
+        max_score=score,
+        skipped=skipped,
+        diverged_at=step if diverged else None,
+        trivial_loss=alice().trivial_loss,
+    )
+    return read(curves).outcome
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Each seed is read when it is first wanted: a widget that shows one starts sooner so."""
+
+    path: Path
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """The plan and the versions that made it."""
+        with np.load(self.path) as archive:
+            return dict(json.loads(archive["about"].item()))
+
+    @property
+    def runs(self) -> tuple[SeedRecord, ...]:
+        return tuple(self.seed(seed) for seed in SEEDS)
+
+    def seed(self, seed: int) -> SeedRecord:
+        return _read_seed(self.path, seed)
+
+
+def load(name: str, root: Path = ANIMATIONS) -> Recording:
+    return Recording(curves_path(VARIANTS[name], root))
+
+
+@cache
+def _read_seed(path: Path, seed: int) -> SeedRecord:
+    with np.load(path) as archive:
+        return _seed_record(archive, seed)
+
+
+def _seed_record(archive: Any, seed: int) -> SeedRecord:
+    def measured(name: str) -> Array:
+        return np.asarray(archive[f"{seed}/{name}"], dtype=np.float64)
+
+    return SeedRecord(
+        seed=seed,
+        train_loss=measured("train_loss"),
+        grad_norm=measured("grad_norm"),
+        skipped=measured("skipped").astype(np.intp),
+        probe_steps=measured("probe_steps").astype(np.intp),
+        probes=measured("probes"),
+        whole=Probe(*measured("whole").tolist()),
+        diverged_at=next((int(step) for step in measured("diverged_at")), None),
+        study={
+            key.rpartition("/")[2]: archive[key]
+            for key in archive
+            if key.startswith(f"{seed}/study/")
+        },
+    )
+
+
+@cache
+def _player_weights(name: str) -> Array:
+    with np.load(checkpoints_path(VARIANTS[name])) as archive:
+        return np.asarray(archive["player"])
+
+
+def weights_at(name: str, step: int) -> Parameters:
+    """The shown seed's weights after `step` steps, one of the variant's `weight_steps`."""
+    return Parameters(_player_weights(name)[VARIANTS[name].weight_steps.index(step)])
+
+
+def anchor(name: str) -> State:
+    """The shown seed's whole state at the variant's `anchor_step`."""
+    with np.load(checkpoints_path(VARIANTS[name])) as archive:
+        return state_from_arrays(archive)

@@ -1,0 +1,1 @@
+"""The figures that pages quote, worked out from the recordings."""

@@ -1,0 +1,194 @@
+"""A lab experiment as a file or as a link. Both hold the same JSON; `docs/lab-guide.md` has it.
+
+Whatever a release has written must open in every later one. So a link, which leaves default
+settings out, relies on the defaults of its version: changing one needs a new version.
+"""
+
+import base64
+import json
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from itertools import accumulate
+from typing import Any
+
+from stability.errors import InputError
+from stability.training.corpus import Corpus, alice
+from stability.training.plan import EVENT_KINDS, Event, Plan, encode_plan
+from stability.training.settings import (
+    MAX_STEPS,
+    settings_from,
+    whole_number,
+)
+from stability.training.text import decode_file
+
+VERSION = 1
+BRANCH_NAMES = ("A", "B", "C", "D")
+MAX_EVENTS = 200
+MAX_LINK_CHARACTERS = 100_000
+MAX_LINK_BYTES = 1_000_000
+MAX_FILE_BYTES = 50_000_000
+MAX_DEPTH = 20
+LINK_PREFIX = "experiment="
+_STRING_OR_BRACKET = re.compile(r""""(?:[^"\\]++|\\.)*+"?|[][{}]""")
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
+
+
+@dataclass(frozen=True)
+class SavedBranch:
+    plan: Plan
+    step: int = 0
+    """How many steps it has attempted, counting one that diverged."""
+
+
+@dataclass(frozen=True)
+class SavedExperiment:
+    branches: dict[str, SavedBranch]
+    active: str = BRANCH_NAMES[0]
+    cursor: int | None = None
+    """The step on show, if it is not the active branch's latest."""
+    challenge: str | None = None
+    prediction: int | None = None
+    text_digest: str | None = None
+    """The SHA-256 of the reader's own text, as prepared. None stands for Alice."""
+    text: str | None = None
+    """That text. A file carries it; a link cannot."""
+
+
+def to_file(experiment: SavedExperiment) -> str:
+    return json.dumps(_encode(experiment, defaults=True), indent=2) + "\n"
+
+
+def from_file(data: bytes) -> SavedExperiment:
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    return _read(decode_file(data), "file")
+
+
+def to_link(experiment: SavedExperiment) -> str:
+    """The part of the lab's address after the #. zlib's checksum gives away a damaged link."""
+    encoded = _encode(replace(experiment, text=None), defaults=False)
+    packed = zlib.compress(json.dumps(encoded, separators=(",", ":")).encode(), 9)
+    return LINK_PREFIX + base64.urlsafe_b64encode(packed).decode().rstrip("=")
+
+
+def from_link(link: str) -> SavedExperiment:
+    damaged = InputError("This link is damaged: part of it may have been cut off in copying.")
+    too_large = InputError("This link is larger than any that the lab writes.")
+    if len(link) > MAX_LINK_CHARACTERS:
+        raise too_large
+    unpacker = zlib.decompressobj()
+    try:
+        packed = base64.urlsafe_b64decode(link.removeprefix(LINK_PREFIX) + "==")
+        text = unpacker.decompress(packed, MAX_LINK_BYTES).decode()
+    except (ValueError, zlib.error):
+        raise damaged from None
+    if not unpacker.eof:
+        raise too_large if unpacker.unconsumed_tail else damaged
+    return _read(text, "link")
+
+
+def _encode(experiment: SavedExperiment, defaults: bool) -> dict[str, Any]:
+    branches = {
+        name: encode_plan(branch.plan, defaults) | {"step": branch.step}
+        for name, branch in experiment.branches.items()
+    }
+    present = {name: value for name, value in vars(experiment).items() if value is not None}
+    return {"version": VERSION, **present, "branches": branches}
+
+
+def _read(text: str, source: str) -> SavedExperiment:
+    try:
+        value = _parse(text)
+    except ValueError as error:
+        raise InputError(f"This {source} is not a saved experiment: {error}.") from None
+    try:
+        return _decode(value)
+    except InputError as error:
+        raise InputError(f"This {source} cannot be opened. {error}") from None
+
+
+def _parse(text: str) -> Any:
+    # In a browser, deep nesting overflows the stack and ends Python, with no RecursionError.
+    depths = accumulate(_NESTING.get(token[0], 0) for token in _STRING_OR_BRACKET.finditer(text))
+    if any(depth > MAX_DEPTH for depth in depths):
+        raise ValueError(f"its brackets are nested over {MAX_DEPTH} deep")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno:,}, column {error.colno:,}"
+        raise ValueError(f"it is not JSON at {place} ({error.msg})") from None
+
+
+def _decode(value: Any) -> SavedExperiment:
+    if not isinstance(value, dict) or "version" not in value:
+        raise InputError("It has no version, so it is not a saved experiment.")
+    if whole_number("version", value["version"], 1, 10**6) > VERSION:
+        raise InputError("A later release of Stability made it.")
+    given = _object(
+        value, "The experiment", {"version", *(f.name for f in fields(SavedExperiment))}
+    )
+    listed = _object(given.get("branches"), "branches", set(BRANCH_NAMES))
+    branches = {name: _branch(branch) for name, branch in listed.items()}
+    if not branches:
+        raise InputError("It has no branches.")
+    active = given.get("active", next(iter(branches)))
+    if active not in list(branches):
+        raise InputError("active must name one of its branches.")
+    digest = _optional_text(given, "text_digest")
+    if digest is not None and not re.fullmatch("[0-9a-f]{64}", digest):
+        raise InputError("text_digest must be a SHA-256.")
+    cursor, prediction = (
+        None if given.get(name) is None else whole_number(name, given[name], 0, MAX_STEPS)
+        for name in ("cursor", "prediction")
+    )
+    challenge, text = _optional_text(given, "challenge"), _optional_text(given, "text")
+    return SavedExperiment(branches, active, cursor, challenge, prediction, digest, text)
+
+
+def _branch(value: Any) -> SavedBranch:
+    given = _object(value, "A branch", {"settings", "events", "step"})
+    settings, events = given.get("settings", {}), given.get("events", [])
+    if not isinstance(settings, dict):
+        raise InputError("settings must be an object.")
+    if not isinstance(events, list) or len(events) > MAX_EVENTS:
+        raise InputError(f"events must be a list of at most {MAX_EVENTS}.")
+    plan = Plan(settings_from(settings), tuple(map(_event, events)))
+    return SavedBranch(plan, whole_number("step", given.get("step", 0), 0, plan.steps))
+
+
+def _event(value: Any) -> Event:
+    if not isinstance(value, dict) or value.get("kind") not in list(EVENT_KINDS):
+        raise InputError(f"An event's kind must be {' or '.join(EVENT_KINDS)}.")
+    kind = EVENT_KINDS[value["kind"]]
+    names = [field.name for field in fields(kind)]
+    given = _object(value, f"A {value['kind']} event", {"kind", *names})
+    return kind(*(given.get(name) for name in names))  # type: ignore[arg-type]
+
+
+def _object(value: Any, what: str, allowed: set[str]) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"{what} must be an object.")
+    if unknown := sorted(value.keys() - allowed):
+        raise InputError(f"{what} cannot have {unknown[0]!r:.40}.")
+    return value
+
+
+def _optional_text(given: dict[str, Any], name: str) -> str | None:
+    value = given.get(name)
+    if value is None or isinstance(value, str):
+        return value
+    raise InputError(f"{name} must be text.")
+
+
+def corpus_of(experiment: SavedExperiment, at_hand: Iterable[Corpus] = ()) -> Corpus | None:
+    """The text that `experiment` trains on; None if it neither carries it nor is given it."""
+    if experiment.text is None and experiment.text_digest is None:
+        return alice()
+    if experiment.text is None:
+        return next((c for c in at_hand if c.digest == experiment.text_digest), None)
+    corpus = Corpus(experiment.text)
+    if experiment.text_digest not in (None, corpus.digest):
+        raise InputError("The text in this file is not the one that it was saved with.")
+    return corpus

@@ -1,0 +1,85 @@
+"""The PyScript worker's entry: it answers the page's requests, each a JSON text."""
+
+import asyncio
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from js import fetchRecording, letRequestsIn
+
+from stability.errors import InputError
+from stability.paths import PROJECT
+from stability.widget import ControlError, Controls, find, serialise, to_json
+
+if TYPE_CHECKING:
+    from stability.widgets.lab.session import Session
+
+# A request is heard only between slices of training.
+SLICE_SECONDS = 0.025
+training: asyncio.Future[None] | None = None
+
+
+async def fetch_missing(paths: Iterable[Path]) -> None:
+    """Put recordings where a checkout has them, so that widgets read them in the same way."""
+    pending = {
+        path: fetchRecording(path.relative_to(PROJECT).as_posix())
+        for path in paths
+        if not path.exists()
+    }
+    for path, download in pending.items():
+        data = (await download).to_bytes()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+async def frame(name: str, controls: Controls) -> object:
+    widget = find(name)
+    await fetch_missing(widget.files(controls))
+    return serialise(widget.frame(controls))
+
+
+@cache
+def the_session() -> "Session":
+    """Imported on demand, so that other pages do not wait for it."""
+    from stability.widgets.lab.session import Session
+
+    return Session(fetch_missing)
+
+
+async def train_while_busy() -> None:
+    lab = the_session().lab
+    while lab.busy:
+        await letRequestsIn()
+        lab.work(SLICE_SECONDS)
+
+
+async def command_lab(command: str, value: Any) -> object:
+    global training
+    if training and training.done():
+        training.result()  # A fault in the background must not go unreported.
+        training = None
+    reply = await the_session().answer(command, value)
+    if not training or training.done():
+        training = asyncio.ensure_future(train_while_busy())
+    return reply
+
+
+async def answer(request: str) -> str:
+    """A `refusal` is the reader's input at fault; a `fault` is ours, or the network's."""
+    try:
+        name, details = json.loads(request)
+        if name == "ping":
+            return to_json({"result": None})
+        pending = command_lab(*details) if name == "lab" else frame(name, details)
+        return to_json({"result": await pending})
+    except ControlError as error:
+        return to_json({"refusal": str(error), "control": error.control})
+    except InputError as error:
+        return to_json({"refusal": str(error)})
+    except Exception as error:
+        return to_json({"fault": str(error).removeprefix("Error: ") or type(error).__name__})
+
+
+__export__ = ["answer"]
