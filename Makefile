@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: serve build test lint format browser bench test-browsers kernel
+.PHONY: serve build test lint format browser bench test-browsers kernel tools
 
 serve: .venv/installed
 	$(BIN)/mkdocs serve
@@ -48,14 +48,22 @@ kernel: .venv/installed
 browser: .venv/installed-for-tests
 	$(BIN)/python -m tests.browser.install
 
-.venv/installed: pyproject.toml
+# Said here, an old version is named; left to pip or npm, it fails later and in other words.
+tools:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "Python 3.11 or later is needed, and $(PYTHON) is $$($(PYTHON) --version 2>&1 | grep ^Python || echo missing)." \
+			"Name another, as in: make PYTHON=python3.12" >&2; exit 1; }
+	@node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null || { \
+		echo "Node 20 or later is needed, and node is $$(node --version 2>/dev/null || echo missing)." >&2; exit 1; }
+
+.venv/installed: pyproject.toml constraints.txt | tools
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -e .
+	$(BIN)/pip install --quiet -c constraints.txt -e .
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(BIN)/pip install --quiet -e '.[test]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[test]'
 	touch $@
 
-node_modules/.package-lock.json: package-lock.json
+node_modules/.package-lock.json: package-lock.json | tools
 	npm ci

@@ -18,6 +18,7 @@ from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
 _serving = False
+_sources: object = None
 
 
 @contextmanager
@@ -45,8 +46,14 @@ def on_serve(server: LiveReloadServer, **_: Any) -> None:
 
 
 def on_pre_build(**_: Any) -> None:
-    """Forget the package between rebuilds, so that an edit to it takes effect."""
-    if _serving:
+    """Forget the package, and all that it has cached, once it or a recording has been edited."""
+    global _sources
+    if not _serving:
+        return
+    paths = import_module("stability.paths")
+    files = (*paths.PACKAGE.rglob("*"), *paths.ANIMATIONS.rglob("*"), *paths.PROJECT.glob("*.json"))
+    before, _sources = _sources, {p: p.stat().st_mtime_ns for p in files if p.is_file()}
+    if before != _sources:
         for name in [name for name in sys.modules if name.partition(".")[0] == "stability"]:
             del sys.modules[name]
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import loading, profile, responding, scaling, training
+from benchmarks import loading, profile, rebuilding, responding, scaling, training
 
 BENCHMARKS = {
     "loading": loading.measure,
@@ -10,6 +10,7 @@ BENCHMARKS = {
     "training": training.measure,
     "profile": profile.measure,
     "memory": training.lab_memory,
+    "rebuilding": rebuilding.measure,
     "scaling": scaling.measure,
 }
 

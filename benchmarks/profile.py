@@ -16,7 +16,7 @@ PARTS = {
     "GELU": ("gelu",),
     "Attention's scores and softmax": ("score", "softmax"),
     "The loss": ("predict", "cross_entropy"),
-    "AdamW": ("optimise",),
+    "AdamW": ("update",),
 }
 
 # A layer's backward pass is a closure, and is counted with the layer.

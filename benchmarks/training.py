@@ -28,6 +28,8 @@ BARE_LOOP = f"""
 import time
 from stability.training.plan import Plan
 from stability.training.run import Run
+from stability.model import products
+if PLAIN: products.kernel = None
 run = Run(Plan())
 for _ in range(200): run.step()
 start = time.perf_counter()
@@ -60,12 +62,13 @@ def command_rate() -> float:
     return COMMAND_STEPS / (time.perf_counter() - start)
 
 
-def worker_rate(browser: Browser, address: str) -> float:
-    """Nothing but training steps: no probes, no frames."""
+def worker_rate(browser: Browser, address: str, plain: bool = False) -> float:
+    """Nothing but training steps: no probes, no frames. `plain` is without the SIMD product."""
+    code = json.dumps(f"PLAIN = {plain}{BARE_LOOP}")
     interpreter = published(SITE, "js/interpreter.js").relative_to(SITE).as_posix()
     script = (
         f'import {{ loadPyodide }} from "{address}{interpreter}";'
-        f"postMessage((await loadPyodide({{}})).runPython({json.dumps(BARE_LOOP)}));"
+        f"postMessage((await loadPyodide({{}})).runPython({code}));"
     )
     with browser.new_page() as page:
         instrumented(page).goto(address + "hosting/")
@@ -96,11 +99,12 @@ def measure() -> Iterator[Row]:
     pauses: list[float] = []
     tasks: list[float] = []
     with browsing() as (browser, address):
-        pytorch, command, worker, lab = alternate(
+        pytorch, command, worker, plain, lab = alternate(
             {
                 "pytorch": pytorch_rate,
                 "command": command_rate,
                 "worker": partial(worker_rate, browser, address),
+                "plain": partial(worker_rate, browser, address, plain=True),
                 "lab": partial(lab_rate, browser, address, pauses, tasks),
             }
         ).values()
@@ -110,6 +114,11 @@ def measure() -> Iterator[Row]:
     ):
         result = f"{rate / pytorch:.2f} times PyTorch ({rate:.0f} to {pytorch:.0f})"
         yield f"Steps/s {label}", result, f"{target} or more"
+    yield (
+        "Steps/s in the browser, with the SIMD product",
+        f"{worker / plain:.2f} times plain NumPy ({worker:.0f} to {plain:.0f})",
+        "1.3 or more",
+    )
     yield (
         "The lab's steps/s, all charts drawing",
         f"{lab / worker:.0%} of the bare worker's",

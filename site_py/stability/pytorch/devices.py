@@ -34,7 +34,8 @@ def precision(gpu: bool) -> str:
 def hardware(gpu: bool) -> str:
     if gpu:
         return torch.cuda.get_device_name()
-    return str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine())
+    described = getattr(torch.cpu, "get_capabilities", dict)()  # Only recent releases have it.
+    return str(described.get("cpu_name") or platform.machine())
 
 
 def runs_at_once(gpu: bool) -> int:

@@ -17,7 +17,9 @@ class Output(NamedTuple):
     logits: Tensor
     """(windows, length, vocabulary)"""
     scores: list[Tensor]
-    """If asked for, each block's (windows, heads, query, key), masked with minus infinity."""
+    """If asked for, each block's (windows, heads, query, key), before any cap and unmasked."""
+    weights: list[Tensor]
+    """And the attention weights that they give."""
 
 
 class Block(nn.Module):
@@ -34,7 +36,7 @@ class Block(nn.Module):
         self.up = nn.Linear(shape.width, shape.hidden)
         self.down = nn.Linear(shape.hidden, shape.width)
 
-    def forward(self, x: Tensor, seen: list[Tensor] | None) -> Tensor:
+    def forward(self, x: Tensor, seen: list[tuple[Tensor, Tensor]] | None) -> Tensor:
         """Attention is fused, unless its scores must be capped or appended to `seen`."""
         projected = self.qkv(self.attention(x)).unflatten(-1, (3, self.heads, -1))
         queries, keys, values = projected.permute(2, 0, 3, 1, 4)
@@ -42,20 +44,20 @@ class Block(nn.Module):
         if seen is None and not self.cap:
             mixed = functional.scaled_dot_product_attention(queries, keys, values, is_causal=True)
         else:
-            scores = self._scores(queries, keys)
-            mixed = scores.softmax(-1) @ values
+            scores = queries @ keys.mT / math.sqrt(queries.shape[-1])
+            weights = self._weights(scores)
+            mixed = weights @ values
             if seen is not None:
-                seen.append(scores)
+                seen.append((scores, weights))
         h = x + self.out(mixed.transpose(1, 2).flatten(2))
         y: Tensor = h + self.down(functional.gelu(self.up(self.feed(h)), approximate="tanh"))
         return y
 
-    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
-        scores = queries @ keys.mT / math.sqrt(queries.shape[-1])
+    def _weights(self, scores: Tensor) -> Tensor:
         if self.cap:
             scores = self.cap * torch.tanh(scores / self.cap)
         later = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).triu(1)
-        return scores.masked_fill(later, -math.inf)
+        return scores.masked_fill(later, -math.inf).softmax(-1)
 
 
 class Decoder(nn.Module):
@@ -78,10 +80,11 @@ class Decoder(nn.Module):
     def forward(self, ids: Tensor, with_scores: bool = False) -> Output:
         """`ids` is (windows, length)."""
         x = functional.embedding(ids, self.embedding) + self.positions[: ids.shape[1]]
-        scores: list[Tensor] = []
+        seen: list[tuple[Tensor, Tensor]] = []
         for block in self.blocks:
-            x = block(x, scores if with_scores else None)
-        return Output(self.final(x) @ self.embedding.T, scores)
+            x = block(x, seen if with_scores else None)
+        logits = self.final(x) @ self.embedding.T
+        return Output(logits, [scores for scores, _ in seen], [weights for _, weights in seen])
 
 
 def losses(logits: Tensor, targets: Tensor, z_loss: float) -> tuple[Tensor, Tensor]:

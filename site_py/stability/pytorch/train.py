@@ -68,7 +68,7 @@ def probe(model: Decoder, batches: tuple[Tensor, ...], step: int) -> Log:
     for batch in batches:
         output = model(batch[:, :-1], with_scores=True)
         logits, scores = output.logits, torch.stack(output.scores)
-        entropy = torch.special.entr(scores[..., 1:, :].softmax(-1)).sum(-1).mean()
+        entropy = torch.special.entr(torch.stack(output.weights)[..., 1:, :]).sum(-1).mean()
         loss = losses(logits, batch[:, 1:], 0)[0]
         largest = scores.tril().abs().max()
         rows.append(torch.stack([loss, largest, entropy, logits.logsumexp(-1).mean()]))

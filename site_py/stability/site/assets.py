@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -36,6 +37,13 @@ NEEDED_TO_START = (
 
 
 def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
+    assets = _from_package(runtime, tuple(widgets))
+    return assets | {"python/manifest.json": to_json(_manifest(assets)).encode()}
+
+
+@cache
+def _from_package(runtime: Path, widgets: tuple[str, ...]) -> Assets:
+    """Nothing in docs/ may enter here: `mkdocs serve` keeps it until the package is edited."""
     public = runtime / "public"
     copied = {
         "python/worker.py": PACKAGE / "worker.py",
@@ -51,7 +59,6 @@ def collect(runtime: Path, widgets: Iterable[str]) -> Assets:
     for name in widgets:
         for file, text in frames.recorded_files(find(name)):
             assets[f"frames/{name}/{file}"] = text.encode()
-    assets["python/manifest.json"] = to_json(_manifest(assets)).encode()
     return assets
 
 

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from functools import cache
 from pathlib import Path
 
 from stability.site.runtime import node
@@ -15,7 +16,7 @@ def typeset(page: str, runtime: Path) -> str:
     formulas = [(html.unescape(tex), element == "div") for element, tex in _FORMULA.findall(page)]
     if not formulas:
         return page
-    rendered = iter(json.loads(node("katex.mjs", runtime, stdin=json.dumps(formulas))))
+    rendered = iter(_rendered(json.dumps(formulas), runtime))
 
     def replace(match: re.Match[str]) -> str:
         # A wide formula scrolls sideways, which a keyboard can do only if it takes focus.
@@ -23,3 +24,8 @@ def typeset(page: str, runtime: Path) -> str:
         return f'<{match[1]} class="maths" data-search-exclude{focus}>{next(rendered)}</{match[1]}>'
 
     return _FORMULA.sub(replace, page)
+
+
+@cache
+def _rendered(formulas: str, runtime: Path) -> list[str]:
+    return list(json.loads(node("katex.mjs", runtime, stdin=formulas)))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from typing import Any
 from urllib.parse import quote
@@ -87,6 +88,7 @@ def swatch_of(name: str, words: str) -> str:
     return swatch(f"run-{catalogue.VARIANTS[name].name}", words)
 
 
+@cache
 def _environment() -> Environment:
     # Markdown's `{#id}` must not open a comment.
     environment = Environment(
@@ -143,6 +145,7 @@ def _environment() -> Environment:
     return environment
 
 
+@cache
 def expand(markdown: str, source: str, **context: object) -> str:
     try:
         return _environment().from_string(markdown).render(context)

@@ -120,7 +120,7 @@ def bad_batch_beside_original() -> Html:
 def versions() -> str:
     """In words, what made the recordings."""
     made_by = {
-        "Python {python} and NumPy {numpy} on {machine}".format(**load(v.name).about["versions"])
+        "Python {python} and NumPy {numpy}".format(**load(v.name).about["versions"])
         for v in ATTENTION + BAD_BATCH
     }
     return "; ".join(sorted(made_by))

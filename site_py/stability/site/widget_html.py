@@ -1,5 +1,6 @@
 """A widget's HTML: its template, with the first frame already in the slots."""
 
+from functools import cache
 from importlib import import_module
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, TemplateNotFound
@@ -20,6 +21,7 @@ templates = Environment(
 )
 
 
+@cache
 def render(name: str) -> str:
     try:
         template = templates.get_template(f"widgets/{name}.html")

@@ -92,7 +92,7 @@ def save(path: Path, arrays: Mapping[str, Any]) -> None:
     partial = path.with_suffix(".partial")
     try:
         with partial.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
+            np.savez_compressed(file, **arrays)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

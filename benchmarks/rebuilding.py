@@ -1,0 +1,54 @@
+"""How long `mkdocs serve` takes to show an edit to the prose, against one to the package."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from os import environ
+from pathlib import Path
+
+from benchmarks.common import Row, alternate
+from stability.paths import PROJECT
+
+SOURCES = ("animations", "docs", "site_py")
+FILES = ("build_site.py", "mkdocs.yml", "package.json", "package-lock.json")
+
+
+def measure() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        checkout = Path(folder)
+        for name in SOURCES:
+            shutil.copytree(PROJECT / name, checkout / name)
+        for name in FILES:
+            shutil.copy(PROJECT / name, checkout)
+        command = [sys.executable, "-m", "mkdocs", "serve", "--dev-addr", "127.0.0.1:0"]
+        environment = environ | {"PYTHONPATH": str(checkout / "site_py")}
+        with subprocess.Popen(
+            command, cwd=checkout, env=environment, stderr=subprocess.PIPE, text=True
+        ) as server:
+            try:
+                _wait_for(server, "Serving on")
+                edited = {"prose": "docs/index.md", "package": "site_py/stability/wording.py"}
+                rebuilds = {n: partial(_rebuild, server, checkout / p) for n, p in edited.items()}
+                prose, package = alternate(rebuilds).values()
+            finally:
+                server.terminate()
+    result = f"{prose / package:.2f} of a whole rebuild ({prose:.1f} s to {package:.1f} s)"
+    yield "`mkdocs serve`, after an edit to the prose", result, "A third or less"
+
+
+def _rebuild(server: "subprocess.Popen[str]", path: Path) -> float:
+    """From the server's noticing the edit."""
+    path.write_bytes(path.read_bytes() + b"\n")
+    _wait_for(server, "Detected file changes")
+    start = time.perf_counter()
+    _wait_for(server, "Documentation built")
+    return time.perf_counter() - start
+
+
+def _wait_for(server: "subprocess.Popen[str]", words: str) -> None:
+    if not any(words in line for line in server.stderr or ()):
+        raise RuntimeError(f"mkdocs stopped before saying {words!r}.")
