@@ -5,7 +5,6 @@ import math
 
 import pytest
 import torch
-from stability.training.guards import SKIP_FACTOR, SKIP_WINDOW, skip_limit
 
 from stability.pytorch.model import adamw
 from stability.pytorch.twin import twin
@@ -13,6 +12,7 @@ from stability.site.excerpts import whole_file
 from stability.training.corpus import alice, repeated_batch
 from stability.training.plan import Plan
 from stability.training.run import Run
+from stability.training.stages import skip
 
 
 @pytest.fixture
@@ -79,22 +79,21 @@ def skips(snippet, norms):
 
 
 def test_it_starts_to_skip_where_the_lab_does(snippet):
-    usual = (1.0,) * SKIP_WINDOW
-    assert skip_limit(usual) == SKIP_FACTOR
-    assert not skips(snippet, [*usual, 0.99 * SKIP_FACTOR])[-1]
-    assert skips(snippet, [*usual, 1.01 * SKIP_FACTOR])[-1]
+    usual = (1.0,) * skip.WINDOW
+    assert not skips(snippet, [*usual, 0.99 * skip.FACTOR])[-1]
+    assert skips(snippet, [*usual, 1.01 * skip.FACTOR])[-1]
     assert not skips(snippet, [*usual[1:], 100])[-1]
 
 
 @pytest.mark.parametrize("grown", [10, 1000])
 def test_unlike_the_lab_it_resumes_when_the_gradient_has_grown_for_good(snippet, grown):
-    later = skips(snippet, [1] * SKIP_WINDOW + [grown] * 150)[SKIP_WINDOW:]
+    later = skips(snippet, [1] * skip.WINDOW + [grown] * 150)[skip.WINDOW :]
     assert later[0]
-    assert not any(later[-SKIP_WINDOW:])
+    assert not any(later[-skip.WINDOW :])
 
 
 def test_zero_gradients_do_not_lock_it_up(snippet):
-    assert not any(skips(snippet, [0] * SKIP_WINDOW + [1] * 5))
+    assert not any(skips(snippet, [0] * skip.WINDOW + [1] * 5))
 
 
 def test_padding_counts_for_nothing(snippet):

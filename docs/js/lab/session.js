@@ -10,8 +10,6 @@ import { download, keepText, keptText, toBase64 } from "./files.js";
 import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
 
-/** While training, frames come this far apart; each one costs the worker about ten steps. */
-const FRAME_GAP_MS = 300;
 /** Commands that only move through an experiment. The rest get an entry in the history. */
 const QUIET = [
   "look",
@@ -184,7 +182,7 @@ export class Session {
     this.#record(reply, command);
     clearTimeout(this.#timer);
     if (reply.busy) {
-      this.#timer = window.setTimeout(() => this.send("look"), FRAME_GAP_MS);
+      this.#timer = window.setTimeout(() => this.send("look"), 1000 * reply.gap);
     }
   }
 

@@ -8,6 +8,9 @@ from stability.widget import serialise
 from stability.widgets.lab.view import frame
 
 SAMPLE_EVERY_SECONDS = 2
+FRAMES_SHARE = 0.06
+"""Of the worker's time, while it trains. A slower machine draws less often."""
+SHORTEST_GAP_SECONDS, LONGEST_GAP_SECONDS = 0.3, 1.5
 HURRIED = ("pause", "seek")
 
 
@@ -25,4 +28,6 @@ class Session:
         with_sample = due and not hurried
         self._sampled_at = now if with_sample else self._sampled_at
         shown = serialise(frame(self.lab, self._commands.close, with_sample))
-        return reply | {"frame": shown, "busy": reply["busy"] or hurried}
+        rest = (time.perf_counter() - now) / FRAMES_SHARE if self.lab.running else 0
+        gap = min(max(rest, SHORTEST_GAP_SECONDS), LONGEST_GAP_SECONDS)
+        return reply | {"frame": shown, "busy": reply["busy"] or hurried, "gap": gap}
