@@ -1,6 +1,6 @@
 // Getting PyScript onto the page. Loaded as soon as it arrives, ahead of the rest, because the
 // worker cannot begin its own, much larger, downloads until this is done.
-import { fetchJson, fetchWhole, siteUrl } from "./downloads.js";
+import { fetchManifest, fetchWhole, siteUrl } from "./downloads.js";
 
 const savingData = Reflect.get(navigator, "connection")?.saveData;
 const inSpeakerView = new URLSearchParams(location.search).has("receiver");
@@ -12,18 +12,14 @@ export const startsUnasked =
 /** @type {Promise<any> | undefined} */
 let loading;
 
-/** A failure is forgotten, so that the next call tries again. */
-export function loadPyScript() {
-  loading ??= load().catch((error) => {
-    loading = undefined;
-    throw error;
-  });
+/** @param {boolean} afresh Whether to give up on an earlier try, which has failed or stalled. */
+export function loadPyScript(afresh = false) {
+  if (afresh || !loading) loading = load();
   return loading;
 }
 
 async function load() {
-  /** @type {import("./downloads.js").Manifest} */
-  const manifest = await fetchJson("python/manifest.json");
+  const manifest = await fetchManifest();
   // A browser never retries a module that failed to import, so import only what has arrived.
   await Promise.all(manifest.modules.map((address) => fetchWhole(manifest, address)));
   const core = await import(siteUrl("runtime/pyscript/core.js"));

@@ -54,6 +54,27 @@ function troubleOf(/** @type {number} */ status) {
   return `was refused by the server (HTTP ${status})`;
 }
 
+/**
+ * @param {string} address
+ * @param {RequestInit} options
+ */
+async function readJson(address, options) {
+  const response = await fetchFromSite(address, options);
+  return response.json().catch(() => {
+    throw new Error(`${nameOf(address)} arrived damaged`);
+  });
+}
+
+/**
+ * With no time limit, like all that Python needs: only the reader ends a slow start.
+ * @returns {Promise<Manifest>}
+ */
+export function fetchManifest() {
+  const attempt = (/** @type {RequestCache} */ cache) =>
+    readJson("python/manifest.json", { cache });
+  return attempt("default").catch(() => attempt("reload"));
+}
+
 /** @type {Map<string, Promise<any>>} */
 const documents = new Map();
 /** The cache may hold a damaged copy of these. */
@@ -66,12 +87,7 @@ const failed = new Set();
 export function fetchJson(address) {
   const cache = failed.has(address) ? "reload" : "default";
   const pending =
-    documents.get(address) ??
-    fetchFromSite(address, { cache, signal: AbortSignal.timeout(30_000) }).then((response) =>
-      response.json().catch(() => {
-        throw new Error(`${nameOf(address)} arrived damaged`);
-      }),
-    );
+    documents.get(address) ?? readJson(address, { cache, signal: AbortSignal.timeout(30_000) });
   documents.set(address, pending);
   pending.catch(() => {
     documents.delete(address);

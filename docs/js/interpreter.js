@@ -1,6 +1,6 @@
 // Runs in the worker. PyScript takes this module for Pyodide, which lets us download everything
 // at once, report progress, and say which file failed; left alone, a missing file only hangs.
-import { fetchJson, fetchWhole, plainFetch, reasonOf, siteUrl } from "./downloads.js";
+import { fetchManifest, fetchWhole, plainFetch, reasonOf, siteUrl } from "./downloads.js";
 
 // PyScript opens IndexedDB for a package cache that we do not use, and fails where storage is
 // blocked. It is given an empty one instead.
@@ -28,8 +28,7 @@ export async function loadPyodide(options) {
 
 /** @param {object} options */
 async function start(options) {
-  /** @type {import("./downloads.js").Manifest} */
-  const manifest = await fetchJson("python/manifest.json");
+  const manifest = await fetchManifest();
   const downloads = downloadAll(manifest);
   const bytesOf = async (/** @type {string} */ address) =>
     (await fetch(siteUrl(address))).arrayBuffer();

@@ -76,7 +76,7 @@ class Python extends EventTarget {
     if (typeof WebAssembly !== "object") throw new Error("this browser has WebAssembly turned off");
     // Sandboxing takes away the origin that the worker's scripts must share with the page.
     if (window.origin === "null") throw new Error("this frame's sandbox lacks allow-same-origin");
-    const { PyWorker, hooks } = await loadPyScript();
+    const { PyWorker, hooks } = await loadPyScript(attempt > 1);
     if (attempt !== this.#attempt || this.state !== "loading") return;
     hooks.main.onWorker.clear();
     hooks.main.onWorker.add((/** @type {unknown} */ _, /** @type {PyWorker} */ worker) =>

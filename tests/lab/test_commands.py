@@ -106,7 +106,7 @@ def test_a_link_asks_for_its_text_and_a_file_carries_it():
     do = Reader()
     digest = do("text", OWN_TEXT)["digest"]
     link = do("run")["link"]
-    assert "cannot carry" in do("share")["notice"]
+    assert "cannot carry" in do("look")["caveat"]
     other = Reader()
     assert other("link", link)["needs"] == digest
     assert other("text", OWN_TEXT)["link"] == link

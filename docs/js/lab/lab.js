@@ -115,8 +115,8 @@ function showCharts(/** @type {Session} */ { root, steadier }) {
 }
 
 async function share(/** @type {Session} */ session) {
-  await session.send("share");
-  const caveat = session.messages.notice.textContent;
+  await session.send("look");
+  const { caveat } = session;
   session.address.write(session.address.link, "replace");
   try {
     await navigator.clipboard.writeText(location.href);

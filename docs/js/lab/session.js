@@ -1,4 +1,5 @@
 // The conversation with `lab/commands.py`: commands out, replies onto the page.
+import { hurryCharts } from "../charts.js";
 import { all, one, prefersStillness, setText, writeControls } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { paint } from "../paint.js";
@@ -11,22 +12,12 @@ import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
 
 /** Commands that only move through an experiment. The rest get an entry in the history. */
-const QUIET = [
-  "look",
-  "view",
-  "run",
-  "pause",
-  "step",
-  "seek",
-  "select",
-  "link",
-  "save",
-  "csv",
-  "share",
-];
+const QUIET = ["look", "view", "run", "pause", "step", "seek", "select", "link", "save", "csv"];
 
 export class Session {
   running = false;
+  /** What a link to this experiment cannot carry, in words. */
+  caveat = "";
   /** Set while the address holds a link that could not be opened, so that it is not lost. */
   #holdAddress = false;
   #runWhenLive = false;
@@ -78,6 +69,7 @@ export class Session {
       const frame = await recordedFrame("lab", index, { preset });
       if (this.status.live || this.address.link !== link) return;
       paint(this.root, frame);
+      if (link) hurryCharts(this.root);
       this.#showPreset(preset);
       this.#showControls(JSON.parse(one(this.root, `[data-preset=${preset}]`).dataset.shows ?? ""));
       this.#showUnopened("");
@@ -168,11 +160,13 @@ export class Session {
     const focused = /** @type {HTMLButtonElement} */ (document.activeElement);
     this.steadier.during(() => {
       paint(root, reply.frame);
+      if (!QUIET.includes(command) || command === "link") hurryCharts(root);
       this.#showUnopened(reply.unopened);
     });
     if (!focused.isConnected) this.#refocus(focused);
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
     this.#showControls(reply);
+    this.caveat = reply.caveat;
     this.#showPreset(reply.preset);
     this.#showRunning(reply.running, reply.over);
     if (command !== "look") this.messages.say(reply.notice ?? "");

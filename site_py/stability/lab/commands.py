@@ -27,6 +27,7 @@ Fetch = Callable[[Iterable[Path]], Awaitable[None]]
 
 PROMPT_WORK_SECONDS = 0.08
 UNDO_DEPTH = 4
+LINK_LACKS_TEXT = "The link cannot carry your text: send that too, or save a file, which holds it."
 NEEDS_TEXT = (
     "This experiment was made with its author's own text, which a link cannot carry. "
     "Give the same text under “Train on your own text” to open it."
@@ -35,7 +36,7 @@ NEEDS_TEXT = (
 # These change the experiment. The others only move through it, or copy it out.
 EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset")
 REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo")
-NEEDING_NO_TEXT = (*REPLACEMENTS, "look", "view", "pause", "save", "share")
+NEEDING_NO_TEXT = (*REPLACEMENTS, "look", "view", "pause", "save")
 
 
 class Discard(NamedTuple):
@@ -107,6 +108,7 @@ class Commands:
             "busy": lab.busy,
             "link": saved.to_link(self.experiment),
             "unopened": NEEDS_TEXT if self._lacks_text else "",
+            "caveat": LINK_LACKS_TEXT if self.experiment.text_digest else "",
             "pending": exporting if self._exporting else "",
             "undo": self._undoable[-1][0] if self._undoable else "",
         }
@@ -245,11 +247,6 @@ class Commands:
 
     async def do_csv(self, _: None) -> None:
         self._exporting = True
-
-    async def do_share(self, _: None) -> str:
-        if self.experiment.text_digest:
-            return "The link cannot carry your text: send that too, or save a file, which holds it."
-        return ""
 
     def _replaced(self) -> str:
         """What to say once the experiment has been replaced; nothing if it holds no work."""
