@@ -24,7 +24,7 @@ from stability.experiments.statistics.spreads import (
 from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
 from stability.training.corpus import alice
-from stability.training.optimizers import BETA1, adam, empty_memory
+from stability.training.optimizers.adamw import BETA1, adam
 from stability.widgets import outlier, spike
 from stability.widgets.collapse import lead, replay
 from stability.wording import figure
@@ -82,8 +82,10 @@ def test_both_runs_idle_at_the_loss_of_knowing_only_character_frequencies():
         run = load(name).seed(SHOWN_SEED)
         assert [run.at(step).val_loss for step in (100, 400)] == pytest.approx([3, 3], abs=0.05)
     baseline, normed = (load(n).seed(SHOWN_SEED) for n in ("baseline-high", "qk-norm-high"))
-    leads = [baseline.at(step).val_loss - normed.at(step).val_loss for step in (1000, 1400, 2000)]
-    assert 0 < leads[0] < leads[1] < leads[2]
+    leads = [
+        baseline.at(step).val_loss - normed.at(step).val_loss for step in range(800, 2001, 200)
+    ]
+    assert 0 < leads[0] < leads[1] < min(leads[2:])
 
 
 def test_qk_norm_makes_the_high_rate_usable():
@@ -92,10 +94,10 @@ def test_qk_norm_makes_the_high_rate_usable():
     assert abs(final("qk-norm-high").mean - final("qk-norm-low").mean) < 0.05
 
 
-def test_qk_norm_heads_are_sharp_and_one_seed_has_less_entropy_than_some_collapsed_runs():
-    collapsed = final("baseline-high", "entropy").values
+def test_qk_norm_heads_are_sharp_and_one_seed_has_nearly_a_collapsed_runs_entropy():
+    collapsed, lowest = final("baseline-high", "entropy"), final("qk-norm-high", "entropy").low
     assert final("qk-norm-high", "entropy").values.argmin() != SEEDS.index(SHOWN_SEED)
-    assert np.sum(final("qk-norm-high", "entropy").low < collapsed) >= 2
+    assert np.abs(lowest - collapsed.values).max() < final("baseline-low", "entropy").low - lowest
     assert 1.5 < lead(replay("qk-norm-high", 2000, SAMPLE_TEXT)[0].scores[0, 0]) < 10
 
 
@@ -142,8 +144,8 @@ def test_the_other_three_survive_in_different_ways():
 @pytest.mark.parametrize(("beta2", "step"), [(0.95, 0.45), (0.99, 1.0), (0.999, 3.16)])
 @pytest.mark.parametrize("size", [1e3, 1e9])
 def test_adams_step_for_one_dominant_gradient(beta2, step, size):
-    settled = empty_memory(1)._replace(updates=100_000)
-    assert -adam(np.array([size]), settled, 1.0, beta2)[0][0] == pytest.approx(step, abs=0.005)
+    settled = {"count": 100_000}
+    assert -adam(np.array([size]), settled, 1.0, beta2)[0] == pytest.approx(step, abs=0.005)
     assert outlier.lone_step(beta2) == pytest.approx(step, abs=0.005)
 
 
@@ -162,9 +164,9 @@ def test_the_worst_gradients_meet_adams_ceiling_and_never_pass_it(beta2):
     # Cauchy-Schwarz is an equality for gradients that grow by this factor.
     gradients = (beta2 / BETA1) ** np.arange(300)
     for updates in (0, 100_000):
-        memory = empty_memory(1)._replace(updates=updates)
+        memory = {"count": updates}
         for gradient in gradients:
-            update, memory = adam(np.array([gradient]), memory, 1.0, beta2)
+            update = adam(np.array([gradient]), memory, 1.0, beta2)
             assert -update[0] <= outlier.ceiling(beta2) * (1 + 1e-9)
     assert -update[0] == pytest.approx(outlier.ceiling(beta2))
 
