@@ -92,6 +92,7 @@ def test_own_text(train, tmp_path):
         ("train --lr fast", "--lr"),
         ("train --qk-norm maybe", "true or false"),
         ("train --clip 1,500", "1.5 or 1500"),
+        ("train --steps 1,00", "not a whole number"),
         ("train --steps 0", "steps must be"),
         ("train --optimizer sgd", "adamw or momentum"),
         ("train --bad-batch-at 2000", "0 to 1,999"),

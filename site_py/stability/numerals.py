@@ -22,6 +22,8 @@ def read_number(text: str, whole: bool = False) -> float:
         if gap == ",":
             fraction = float(typed.replace(",", "."))
             raise InputError(f"“{typed}” could mean {fraction:g} or {digits}. Type one of those.")
+    if whole and re.fullmatch(r"\d+,\d+", typed):
+        raise InputError(f"“{typed}” is not a whole number: a comma must be followed by 3 digits.")
     if _PLAIN.fullmatch(pointed := typed.replace(",", ".")):
         return float(pointed)
     raise InputError(f"“{typed[:20]}” is not a number." if typed else "The field is empty.")

@@ -188,7 +188,7 @@ def test_a_challenge_on_a_phone(visit):
     expect(lab.locator(".branches li")).to_have_count(2)
     assert skip.bounding_box()["y"] == pytest.approx(place, abs=1)
     press(lab, "Run")
-    expect(lab.locator(".verdict")).to_contain_text("Branch B passes")
+    expect(lab.locator(".verdict")).to_contain_text("Branch B, an idea of your own, passes")
 
     control(lab, "clock").fill("1390")
     press(lab, "Feed a bad batch of")
@@ -228,6 +228,7 @@ def test_a_link_never_shows_another_run_and_no_work_is_lost(visit, faults, tmp_p
     press(lab, "Undo")
     expect(lab.locator(".branches li")).to_have_count(3)
     expect(lab.locator(".offer")).to_be_hidden()
+    expect(lab.locator("[data-action=run]")).to_be_focused()
     expect(page).to_have_url(link)
 
     deep = b'{"version": 1, "cursor": ' + b"[" * 5000 + b"]" * 5000 + b"}"

@@ -262,6 +262,14 @@ def test_undo_goes_back_through_several_discards_but_never_over_an_edit():
     assert not do("set", ["lr", "0.02"])["undo"]
 
 
+def test_browsing_presets_keeps_the_way_back():
+    do = Reader()
+    mine = do("fork")["link"]
+    for name in ("collapse", "bad-batch"):
+        do.ask("preset", name)
+    assert do("undo")["link"] == mine
+
+
 def test_a_link_that_waits_for_its_text_is_not_lost():
     author = Reader(lr=0.03)
     author("text", OWN_TEXT)

@@ -92,6 +92,11 @@ def test_nothing_said_of_a_random_run_contradicts_it(plan):
     assert ending.startswith("diverged") == (timeline.diverged_at is not None)
     sound = last.val_loss < alice().trivial_loss - 0.05 and last.max_score <= 1000
     assert sound or not ending.startswith("ended")
+    assert "collapsed" not in ending or not last.max_score <= 1000
+    assert (
+        "blew up" not in ending
+        or not last.val_loss <= np.nanmin(timeline.curve("val_loss")[1]) + 0.25
+    )
 
     lenient = replace(CHALLENGES["high-rate"], locked=(), loss=3.5)
     passed, why = judge(lenient, timeline)
@@ -164,6 +169,7 @@ def test_labels_name_drops_and_bad_batches():
     ("name", "event", "why"),
     [
         ("survive", Change(990, "optimizer", "adamw"), "changes the optimiser"),
+        ("survive", Change(995, "lr", 1e-4), "changes the learning rate"),
         ("survive", Drop(990, 50), "dodges the bad batch"),
         ("survive", BadBatch(1000, "e"), "dodges the bad batch"),
         ("survive", Drop(900, 10), "run it to step 1,400"),
@@ -192,4 +198,4 @@ def test_a_tick_never_stands_for_a_wrong_prediction():
     rescued = saved.SavedBranch(plan.changed(990, "clip", 1), plan.steps)
     both = replace(experiment, branches=experiment.branches | {"B": rescued}, active="B")
     verdict = Reader()("link", saved.to_link(both))["frame"]["verdict"]
-    assert re.search("was wrong. Branch B tries something else.*✓.*Branch B passes", verdict)
+    assert re.search("was wrong.*✓.*Branch B, an idea of your own, passes", verdict)

@@ -52,6 +52,7 @@ def test_checkpoints_level_off_and_any_step_can_still_be_reached(monkeypatch):
         (lambda: stability.train(steps=3).fork(4), "from 0 to 3"),
         (lambda: stability.train(steps=3).fork(1, {"lr": 1}), "by name"),
         (lambda: stability.train(steps=3).fork(1, stability.BadBatch(3)), "would never happen"),
+        (lambda: stability.train(steps=3).fork(2, steps=1), "cannot end at 1"),
         (lambda: stability.train(steps=3).curve("loss"), "try train_loss"),
         (lambda: stability.train(steps=3).train("9"), "must be a step"),
     ],

@@ -163,7 +163,6 @@ export class Session {
       if (!QUIET.includes(command) || command === "link") hurryCharts(root);
       this.#showUnopened(reply.unopened);
     });
-    if (!focused.isConnected) this.#refocus(focused);
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
     this.#showControls(reply);
     this.caveat = reply.caveat;
@@ -171,6 +170,7 @@ export class Session {
     this.#showRunning(reply.running, reply.over);
     if (command !== "look") this.messages.say(reply.notice ?? "");
     this.messages.follow(reply, !QUIET.includes(command));
+    if (!focused.isConnected || focused.closest("[hidden]")) this.#refocus(focused);
     if (reply.needs) one(root, "[data-drawer=text]").setAttribute("open", "");
     if (reply.download) download(reply.download[0], reply.download[1]);
     this.#record(reply, command);

@@ -13,7 +13,7 @@ from stability.diagnosis.findings import (
     Spike,
     Stall,
 )
-from stability.diagnosis.reading import Outcome
+from stability.diagnosis.reading import Outcome, Reading
 from stability.wording import figure
 
 TRIVIAL = "no better than knowing only how common each character is"
@@ -24,6 +24,14 @@ OUTCOMES = {
     Outcome.LOCKED_UP: "locked up",
     Outcome.DIVERGED: "diverged",
 }
+_CAUSES: dict[type, str] = {Jump: "blew up", Collapse: "collapsed"}
+
+
+def outcome_in_words(reading: Reading) -> str:
+    """With the trouble behind it, where the outcome alone would make light of it."""
+    causes = [_CAUSES[type(each)] for each in reading.troubles if type(each) in _CAUSES]
+    outcome = OUTCOMES[reading.outcome]
+    return f"{causes[0]} and {outcome}" if causes and reading.outcome.lost else outcome
 
 
 def describe(finding: Finding) -> str:

@@ -55,10 +55,10 @@ _QK_NORM = Idea("QK-norm", {"qk_norm": True})
 CHALLENGES = {
     "survive": Challenge(
         "Survive the bad batch",
-        "Meet the bad batch and finish the run, without changing the optimiser.",
+        "Meet the bad batch and finish the run, with the same optimiser and rate.",
         "bad-batch",
         (_Z_LOSS, Idea("Clipping", {"clip": SPECS["clip"].usual}), _QK_NORM),
-        locked=("optimizer", "steps"),
+        locked=("optimizer", "lr", "schedule", "steps"),
         loss=2.7,
     ),
     "high-rate": Challenge(

@@ -79,7 +79,7 @@ class Commands:
         if isinstance(outcome, Discard):
             self._undoable.append((outcome.words, before))
             outcome = outcome.reply
-        elif command != "undo" and command in (*EDITS, *REPLACEMENTS):
+        elif command in (*EDITS, "link"):
             self._undoable.clear()  # Undoing an older step now would discard this one.
         reply: Reply = outcome if isinstance(outcome, dict) else {"notice": outcome}
         if command in EDITS and lab.active not in names:

@@ -78,7 +78,7 @@ class Corpus:
         return float(-np.log(counts / counts.sum())[self.probe_windows()[:, 1:]].mean())
 
     def describe(self) -> str:
-        kept = len(self.text)
+        kept = len(self.text.strip())
         share = self.dropped / (kept + self.dropped)
         lost = f"{self.dropped:,} ({share:.1%})" if self.dropped else "none"
         return f"{kept:,} characters kept; {lost} dropped as outside the alphabet."

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from stability.diagnosis.findings import Outlier
-from stability.diagnosis.words import OUTCOMES, describe, sentence
+from stability.diagnosis.words import describe, outcome_in_words, sentence
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.training.corpus import Corpus
@@ -55,7 +55,7 @@ def summary(timeline: Timeline) -> str:
         "steps skipped": f"{len(timeline.skipped()):,}",
     }
     reading = examine(timeline)
-    rows["outcome"] = OUTCOMES[reading.outcome]
+    rows["outcome"] = outcome_in_words(reading)
     notable = [f for f in reading.findings if not isinstance(f, Outlier) or f.of_bad_data]
     found = [sentence(describe(finding)) for finding in notable[:SHOWN_FINDINGS]]
     if len(notable) > len(found):

@@ -115,6 +115,8 @@ class Timeline:
         plan = self.plan.with_events(*added)
         for name, value in settings.items():
             plan = plan.changed(step, name, value)
+        if int(settings.get("steps", step)) < step:
+            raise InputError(f"A run forked at step {step:,} cannot end at {settings['steps']}.")
         require_reached(added, plan)
         return self.rewound(plan, step).train(step)
 

@@ -63,15 +63,17 @@ def _trouble(
     if isinstance(gravest, Stall):
         if not over:
             return state, "Healthy runs idle here too: train on, and see if it gets away."
-        return state, "The run is over. Try another rate, or a guard, from step 0."
+        return state, "The run is over. Give it more steps, or try another rate from step 0."
     cures = _cures(gravest, timeline.plan.settings_at(gravest.start))
     allowed = [words for name, words in cures.items() if name not in locked]
     if not allowed:
         return state, ""
     if isinstance(gravest, Divergence):
         back = f"to step {safe_step(timeline):,}"
+    elif isinstance(gravest, Collapse | Saturation):
+        back = "to step 0"
     else:
-        back = "to step 0" if isinstance(gravest, Collapse | Saturation) else "to before that"
+        back = f"to before step {gravest.start:,}"
     return state, f"Go back {back} and {', or '.join(allowed)}."
 
 
@@ -121,9 +123,11 @@ def _incident(timeline: Timeline, curves: Curves, reading: Reading) -> list[str]
         return []
     if spikes:
         return [describe(spikes[-1])]
-    skipped = sum(step >= since for step in curves.skipped)
-    if skipped > 1 or (skipped and not outliers):
-        return [f"skipping dropped {skipped} of the last {min(RECENT, curves.step)} steps"]
+    skipped = [step for step in curves.skipped if step >= since]
+    if len(skipped) > 1:
+        return [f"skipping dropped {len(skipped)} of the last {curves.step - skipped[0]} steps"]
+    if skipped and not outliers:
+        return [f"skipping dropped step {skipped[0]:,}"]
     return _with_response(timeline, outliers[-1]) if outliers else []
 
 

@@ -15,11 +15,13 @@ def verdict(lab: LabState) -> Html:
     if lab.catching_up:
         return join(title, "It is judged once every branch has caught up.")
     passed, why = judge(challenge, lab.timeline)
+    predicted = lab.timeline.plan == predicted_plan(challenge, lab.prediction)
+    whose = "" if predicted else ", an idea of your own,"
     return join(
         title,
         _prediction(lab, challenge, lab.prediction),
         tag("b", "✓ ") if passed else "",
-        f"Branch {lab.active} {RESULTS[passed]}: {why}.",
+        f"Branch {lab.active}{whose} {RESULTS[passed]}: {why}.",
         " Try something else." if passed is False else "",
     )
 
@@ -30,9 +32,5 @@ def _prediction(lab: LabState, challenge: Challenge, prediction: int) -> str:
     trials = [b.timeline for b in lab.branches.values() if b.timeline.plan == plan]
     results = {judge(challenge, trial).passed for trial in trials} - {None}
     if results:
-        said = f"Your prediction, “{words}”, was {'right' if True in results else 'wrong'}. "
-    else:
-        said = f"You predicted “{words}”. "
-    if lab.timeline.plan == plan:
-        return said
-    return f"{said}Branch {lab.active} tries something else. "
+        return f"Your prediction, “{words}”, was {'right' if True in results else 'wrong'}. "
+    return f"You predicted “{words}”. " if trials else ""

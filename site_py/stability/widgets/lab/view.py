@@ -4,7 +4,7 @@ import numpy as np
 
 from stability.charts.heads import SAMPLE_TEXT, head_grid
 from stability.diagnosis.reading import Outcome
-from stability.diagnosis.words import OUTCOMES
+from stability.diagnosis.words import outcome_in_words
 from stability.lab import labels
 from stability.lab.challenges import CHALLENGES
 from stability.lab.state import Branch, LabState
@@ -106,11 +106,13 @@ def fate(branch: Branch) -> str:
         return f"training, {timeline.step / branch.goal:.0%}"
     if not timeline.run.finished:
         return ""
-    outcome = examine(timeline).outcome
-    if outcome is Outcome.DIVERGED:
+    reading = examine(timeline)
+    if reading.outcome is Outcome.DIVERGED:
         return f"diverged at step {timeline.step:,}"
     ending = f"ended with loss {figure(timeline.probes[timeline.step].val_loss)}"
-    return ending if outcome is Outcome.SURVIVED else f"{OUTCOMES[outcome]}; {ending}"
+    if reading.outcome is Outcome.SURVIVED:
+        return ending
+    return f"{outcome_in_words(reading)}; {ending}"
 
 
 def _events(lab: LabState) -> Html:
