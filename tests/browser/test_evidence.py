@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from stability.charts.seeds import lab_link
+from stability.experiments.recording.archive import load
 from stability.widget import find
 from tests.browser.using import control, drawn, readout, widget
 
@@ -34,12 +36,14 @@ def test_the_soft_caps_player_plays(visit):
 
 
 @pytest.mark.parametrize("by", ["pointer", "keyboard"])
-def test_a_dot_of_the_map_opens_its_run_in_the_lab(visit, by):
+def test_a_dot_of_the_map_ends_in_the_lab_on_exactly_its_number(visit, by):
     page = visit("evidence/")
     figure = widget(page, "rates")
     if by == "pointer":
-        # Each guard has a line and then seven rates of dots: this is the baseline at 0.1.
-        dots = drawn(figure, "chart").locator(".trace").nth(5).locator(".point").all()
+        series = find("rates").frame(find("rates").defaults)["chart"].series
+        place = [lab_link("none-at-0.1", 1) in each.links for each in series].index(True)
+        dots = drawn(figure, "chart").locator(".trace").nth(place).locator(".point").all()
+        assert len(dots) == 10
         boxes = [dot.bounding_box() for dot in dots]
         seed, box = max(enumerate(boxes, start=1), key=lambda pair: pair[1]["y"])
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
@@ -52,3 +56,5 @@ def test_a_dot_of_the_map_opens_its_run_in_the_lab(visit, by):
     expect(control(lab, "lr")).to_have_value("0.1")
     expect(readout(lab, "step")).to_have_text("step 2,000")
     assert float(readout(lab, "max_score").get_attribute("data-value")) > 1000
+    recorded = load("none-at-0.1").seed(seed).whole.val_loss
+    expect(lab.locator(".result data")).to_have_attribute("value", repr(recorded))

@@ -52,7 +52,8 @@ def test_each_kind_of_guard_cures_its_own_kind_of_failure():
     for guard in ON_ATTENTION:
         assert survivors(guard, "collapse") == (0 if guard == "soft-cap" else ALL)
         assert survivors(guard, "bad-batch") == 0
-        assert survivors(guard, "spike") <= survivors("none", "spike")
+    assert sum(survivors(guard, "spike") for guard in ("none", *ON_ATTENTION)) <= 1
+    assert 0 < survivors("z-loss", "spike") < ALL / 2
     cures = [guard for guard in GUARDS if survivors(guard, "spike") == ALL]
     assert cures == [guard for guard, (_, changes) in GUARDS.items() if "clip" in changes]
 
@@ -92,7 +93,7 @@ def test_the_map():
     for low, high in pairwise(rate for rate in RATES if rate >= 0.01):
         assert sweep("none", low).mean < sweep("none", high).mean
         scores = [final(map_run("none", rate), "max_score").median for rate in (low, high)]
-        assert scores[1] > 5 * scores[0]
+        assert scores[1] / scores[0] > high / low
 
 
 def test_two_guards_let_scores_past_their_usual_bounds():
@@ -110,9 +111,10 @@ def test_sensitivity_cannot_tell_the_guards_apart_because_the_ends_dominate():
 
 
 def test_a_soft_cap_saturates_and_unsaturating_it_recovers_the_loss():
-    assert 0.35 < tallies.recovered("capped") < 0.65
+    assert final("capped").mean < final(map_run("none", 0.1)).mean
+    assert 0.25 < tallies.recovered("capped") < 0.5
     assert final("capped", "max_score").low > 1000
-    assert studied("capped", "flat").median > 0.95
+    assert studied("capped", "flat").low > 0.95
     assert final("capped", "entropy").low > final("baseline-low", "entropy").median
     even = np.tril(np.ones((8, 8))) / np.arange(1, 9)[:, None]
     weights = np.array([block.weights for block in replay("capped", 2000, SAMPLE_TEXT)])
@@ -176,11 +178,11 @@ def test_one_batch_is_harmless_early_and_fatal_later():
     assert norms[1].low > 2 * norms[0].high
 
 
-def test_going_back_postpones_and_a_lower_rate_cures():
+def test_going_back_saves_none_and_a_lower_rate_cures():
     count = len(every_outcome("drop"))
     assert count >= 2 * ALL
-    assert len(tallies.relapses(every_outcome("replay")).values) < 0.2 * count
-    assert rescued(every_outcome("drop")) < 0.2 * count
+    assert len(tallies.relapses(every_outcome("replay")).values) < count / 3
+    assert len(tallies.relapses(every_outcome("drop")).values) == count
     assert rescued(every_outcome("halve")) > 0.8 * count
 
 

@@ -45,6 +45,12 @@ def test_recordings_fit_the_code(pyodide):
     assert recorder.stale_presets() == []
 
 
+def test_every_setting_that_a_recording_uses_acts_in_its_witness():
+    for name in VARIANTS:
+        digests = archive.load(name).about["behaviour"]
+        assert len(set(digests.values())) == len(digests), name
+
+
 def test_whole_runs_repeat_to_the_bit(pyodide):
     """If only this fails, the change was too subtle to outdate them: record with --force."""
     repeats = pyodide.starmap(measure, [(VARIANTS[name], seed) for name, seed in SAMPLE])

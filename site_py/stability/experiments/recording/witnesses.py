@@ -16,7 +16,7 @@ from stability.training.plan import BadBatch, Drop, Plan
 from stability.training.settings import Settings, changed_from
 
 # Hard enough for every guard to act: scores grow at this rate, and a bad batch comes late.
-STRESS = Plan(Settings(lr=2 * HIGH_RATE, steps=64, clip=0), (Drop(30, 2), BadBatch(60)))
+STRESS = Plan(Settings(lr=2 * HIGH_RATE, steps=100, clip=0), (Drop(30, 2), BadBatch(98)))
 BASE = Variant("", "", "", STRESS, anchor_step=STRESS.steps)
 
 # Every run uses these, so the base witness covers them.
