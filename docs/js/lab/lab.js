@@ -15,10 +15,13 @@ export async function mount(root) {
     if (clock.value === step) delete clock.dataset.editing;
   });
 
+  let afterPress = false;
   root.addEventListener("click", ({ target, detail: clicks }) => {
     const button = /** @type {HTMLElement} */ (target).closest("button");
     // The second half of a double click lands on whatever the first has put under the pointer.
-    if (button && (clicks < 2 || "repeats" in button.dataset)) press(session, button);
+    const stutter = afterPress && clicks > 1;
+    afterPress = button !== null;
+    if (button && (!stutter || "repeats" in button.dataset)) press(session, button);
   });
   addEventListener("pageshow", ({ persisted }) => {
     if (persisted) session.refresh();

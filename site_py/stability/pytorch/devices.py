@@ -34,7 +34,8 @@ def precision(gpu: bool) -> str:
 def hardware(gpu: bool) -> str:
     if gpu:
         return torch.cuda.get_device_name()
-    described = getattr(torch.cpu, "get_capabilities", dict)()  # Only recent releases have it.
+    # Only recent releases of PyTorch can say.
+    described: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return str(described.get("cpu_name") or platform.machine())
 
 

@@ -10,7 +10,7 @@ const subset = createRequire(import.meta.url)(join(modules, "subset-font"));
 
 // Latin-1, Greek, punctuation, superscripts and subscripts, arrows, mathematical signs.
 const RANGES = [" ~", "\u00a0ÿ", "Αω", "\u2009\u203a", "⁰ₜ", "←↙", "∀⋿"];
-const SINGLES = "↵␣✓✗";
+const SINGLES = "↵␣✓✗○";
 
 const FACES = [
   {
