@@ -1,6 +1,5 @@
 """How long `mkdocs serve` takes to show an edit to the prose, against one to the package."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,23 +10,28 @@ from os import environ
 from pathlib import Path
 
 from benchmarks.common import Row, alternate
-from stability.paths import PROJECT
-
-SOURCES = ("animations", "docs", "site_py")
-FILES = ("build_site.py", "mkdocs.yml", "package.json", "package-lock.json")
+from tests.browser.hosting import copy_project, free_port
 
 
 def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        checkout = Path(folder)
-        for name in SOURCES:
-            shutil.copytree(PROJECT / name, checkout / name)
-        for name in FILES:
-            shutil.copy(PROJECT / name, checkout)
-        command = [sys.executable, "-m", "mkdocs", "serve", "--dev-addr", "127.0.0.1:0"]
+        checkout = copy_project(Path(folder))
+        command = [
+            sys.executable,
+            "-m",
+            "mkdocs",
+            "serve",
+            "--dev-addr",
+            f"127.0.0.1:{free_port()}",
+        ]
         environment = environ | {"PYTHONPATH": str(checkout / "site_py")}
         with subprocess.Popen(
-            command, cwd=checkout, env=environment, stderr=subprocess.PIPE, text=True
+            command,
+            cwd=checkout,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         ) as server:
             try:
                 _wait_for(server, "Serving on")
@@ -50,5 +54,5 @@ def _rebuild(server: "subprocess.Popen[str]", path: Path) -> float:
 
 
 def _wait_for(server: "subprocess.Popen[str]", words: str) -> None:
-    if not any(words in line for line in server.stderr or ()):
+    if not any(words in line for line in server.stdout or ()):
         raise RuntimeError(f"mkdocs stopped before saying {words!r}.")

@@ -40,6 +40,15 @@ export function hurryCharts(/** @type {HTMLElement} */ root) {
 export const chartsBehind = (/** @type {HTMLElement} */ root) =>
   [...behind].some((slot) => root.contains(slot));
 
+let drawingMs = 0;
+
+/** The milliseconds spent drawing since this was last asked. */
+export function takeDrawingTime() {
+  const spent = drawingMs;
+  drawingMs = 0;
+  return spent;
+}
+
 const dueCharts = () => [...stale].filter((slot) => near.has(slot) || behind.has(slot));
 
 const announce = (/** @type {HTMLElement} */ slot, trouble = "") =>
@@ -59,7 +68,9 @@ const drawStale = coalesce(async () => {
       ]);
       await new Promise(requestAnimationFrame);
       stale.delete(slot);
+      const start = performance.now();
       await draw(plotly, template, slot);
+      drawingMs += performance.now() - start;
       // A hidden chart has no size, and is not drawn until it gets one.
       if (slot.clientWidth && !stale.has(slot)) behind.delete(slot);
       announce(slot);

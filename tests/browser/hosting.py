@@ -12,6 +12,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
+from stability.paths import PROJECT
+
 SUB_PATH = "/project/"
 COMPRESSED = {".html", ".css", ".js", ".mjs", ".json", ".wasm", ".svg", ".py"}
 
@@ -85,6 +87,15 @@ def published(site, address):
     """The file that a script would call `address`."""
     (path,) = site.glob(f"static/*/{address}")
     return path
+
+
+def copy_project(folder):
+    """All that a build reads, in a copy that may be edited."""
+    for name in ("docs", "site_py", "animations"):
+        shutil.copytree(PROJECT / name, folder / name)
+    for name in ("LICENSE", "mkdocs.yml", "build_site.py", "package.json", "package-lock.json"):
+        shutil.copy(PROJECT / name, folder)
+    return folder
 
 
 def free_port():

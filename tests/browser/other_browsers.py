@@ -8,6 +8,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
+from stability.charts.seeds import lab_link
+from stability.experiments.recording.archive import load
 from stability.experiments.recording.presets import recording
 
 # A widget's inline `oninput` goes when its script has taken over.
@@ -107,3 +109,7 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     wait_for(f"[data-state=live] output[name=val_loss][data-value='{loss}']")
     wait_for("[data-slot=val_loss_chart].js-plotly-plot", "A diverged")
     driver.save_screenshot(tmp_path / "lab.png")
+
+    # A chaotic run that no preset shortens.
+    driver.get(address + lab_link("zclip-against-spike", 3))
+    wait_for(f".result data[value='{load('zclip-against-spike').seed(3).whole.val_loss!r}']")

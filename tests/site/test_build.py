@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import subprocess
 import sys
 from urllib.request import urlopen
@@ -8,19 +7,13 @@ from urllib.request import urlopen
 import pytest
 
 from stability.errors import InputError
-from stability.paths import PROJECT
 from stability.site import maths, pages, runtime
-from tests.browser.hosting import free_port, wait_for_page
+from tests.browser.hosting import copy_project, free_port, wait_for_page
 
 
 @pytest.fixture
 def checkout(tmp_path):
-    """A copy of the project that a test may edit."""
-    for name in ("docs", "site_py", "animations"):
-        shutil.copytree(PROJECT / name, tmp_path / name)
-    for name in ("LICENSE", "mkdocs.yml", "build_site.py", "package.json", "package-lock.json"):
-        shutil.copy(PROJECT / name, tmp_path)
-    return tmp_path
+    return copy_project(tmp_path)
 
 
 def mkdocs(checkout, *arguments, **environment):

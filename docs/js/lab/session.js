@@ -1,5 +1,5 @@
 // The conversation with `lab/commands.py`: commands out, replies onto the page.
-import { hurryCharts } from "../charts.js";
+import { hurryCharts, takeDrawingTime } from "../charts.js";
 import { all, one, prefersStillness, setText, writeControls } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { paint } from "../paint.js";
@@ -11,6 +11,9 @@ import { download, keepText, keptText, toBase64 } from "./files.js";
 import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
 
+/** While training, frames may take this share of the time: a slower machine draws less often. */
+const FRAMES_SHARE = 0.15;
+const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [300, 1000];
 /** Commands that only move through an experiment. The rest get an entry in the history. */
 const QUIET = ["look", "view", "run", "pause", "step", "seek", "select", "link", "save", "csv"];
 
@@ -175,9 +178,10 @@ export class Session {
     if (reply.download) download(reply.download[0], reply.download[1]);
     this.#record(reply, command);
     clearTimeout(this.#timer);
-    if (reply.busy) {
-      this.#timer = window.setTimeout(() => this.send("look"), 1000 * reply.gap);
-    }
+    const cost = 1000 * reply.seconds + takeDrawingTime();
+    const rest = reply.running && command === "look" ? cost / FRAMES_SHARE : 0;
+    const gap = Math.min(Math.max(rest, SHORTEST_GAP_MS), LONGEST_GAP_MS);
+    if (reply.busy) this.#timer = window.setTimeout(() => this.send("look"), gap);
   }
 
   /**

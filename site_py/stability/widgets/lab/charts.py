@@ -1,6 +1,7 @@
 """The lab's six charts."""
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,7 @@ TITLES = {
     "entropy": "Attention entropy",
     "log_z": "log Z",
 }
+SMALL_CHARTS = ("update_norm", "max_score", "entropy", "log_z")
 # A diverging run leaves by the top, so that it does not flatten the others.
 CEILINGS = {
     "val_loss": 20.0,
@@ -37,11 +39,12 @@ BUCKETS = 120
 CLOSE_UP = 100
 
 
-def charts(lab: LabState, close: bool) -> Frame:
+def charts(lab: LabState, close: bool, small: Container[str]) -> Frame:
     end = max(branch.timeline.plan.steps for branch in lab.branches.values())
     low = max(0, min(lab.step - CLOSE_UP, end - 2 * CLOSE_UP)) if close else 0
     clock = linear_axis("Step", low, min(end, low + 2 * CLOSE_UP) if close else end, widen=False)
-    fixed: Frame = {f"{measure}_chart": _chart(lab, measure, clock) for measure in TITLES}
+    wanted = [measure for measure in TITLES if measure in small or measure not in SMALL_CHARTS]
+    fixed: Frame = {f"{measure}_chart": _chart(lab, measure, clock) for measure in wanted}
     return fixed | {"stage_charts": _stage_charts(lab, clock)}
 
 

@@ -1,16 +1,13 @@
 """Answering the lab's page: a command's reply, with the frame that follows from it."""
 
 import time
+from itertools import cycle
 from typing import Any
 
 from stability.lab.commands import Commands, Fetch, Reply
 from stability.widget import serialise
-from stability.widgets.lab.view import frame
+from stability.widgets.lab.view import DETAILS, frame
 
-SAMPLE_EVERY_SECONDS = 2
-FRAMES_SHARE = 0.06
-"""Of the worker's time, while it trains. A slower machine draws less often."""
-SHORTEST_GAP_SECONDS, LONGEST_GAP_SECONDS = 0.3, 1.5
 HURRIED = ("pause", "seek")
 
 
@@ -18,16 +15,17 @@ class Session:
     def __init__(self, fetch: Fetch) -> None:
         self._commands = Commands(fetch)
         self.lab = self._commands.lab
-        self._sampled_at = 0.0
+        self._turns = cycle(DETAILS)
 
     async def answer(self, command: str, value: Any) -> Reply:
         reply = await self._commands.answer(command, value)
-        now, hurried = time.perf_counter(), command in HURRIED
-        # Writing a sample costs as much as ten steps, so a hurried reply leaves it to the next.
-        due = not self.lab.running or now - self._sampled_at > SAMPLE_EVERY_SECONDS
-        with_sample = due and not hurried
-        self._sampled_at = now if with_sample else self._sampled_at
-        shown = serialise(frame(self.lab, self._commands.close, with_sample))
-        rest = (time.perf_counter() - now) / FRAMES_SHARE if self.lab.running else 0
-        gap = min(max(rest, SHORTEST_GAP_SECONDS), LONGEST_GAP_SECONDS)
-        return reply | {"frame": shown, "busy": reply["busy"] or hurried, "gap": gap}
+        start, hurried, details = time.perf_counter(), command in HURRIED, set(DETAILS)
+        if self.lab.running and command == "look":
+            # Drawing takes time from training, so the smaller pictures take turns.
+            details = {next(self._turns)}
+        elif hurried:
+            # It costs as much as ten steps, and the next frame brings it.
+            details.remove("sample")
+        shown = serialise(frame(self.lab, self._commands.close, details))
+        seconds = time.perf_counter() - start
+        return reply | {"frame": shown, "busy": reply["busy"] or hurried, "seconds": seconds}

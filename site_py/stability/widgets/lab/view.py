@@ -1,5 +1,7 @@
 """The lab's frame."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from stability.charts.heads import SAMPLE_TEXT, head_grid
@@ -19,15 +21,17 @@ from stability.training.run import Run
 from stability.training.text import decode, encode
 from stability.widget import Frame, Readout
 from stability.widgets.lab.caption import caption
-from stability.widgets.lab.charts import charts
+from stability.widgets.lab.charts import SMALL_CHARTS, charts
 from stability.widgets.lab.verdict import verdict
 from stability.wording import figure, precise
 
 PROMPT = "the "
 SAMPLE_DRAWS = uniforms(0, 0, 48)
+DETAILS = (*SMALL_CHARTS, "heads", "sample")
+"""The parts that a frame may leave out, and so leave as they were."""
 
 
-def frame(lab: LabState, close: bool = False, with_sample: bool = True) -> Frame:
+def frame(lab: LabState, close: bool = False, details: Container[str] = DETAILS) -> Frame:
     """Until the clock's step has been replayed, the slots that need its weights are left out."""
     shown: Frame = {
         "step": Readout(lab.step, f"step {lab.step:,}"),
@@ -37,14 +41,14 @@ def frame(lab: LabState, close: bool = False, with_sample: bool = True) -> Frame
         "verdict": verdict(lab),
         "text_in_use": _text_in_use(lab),
         "result": _result(lab),
-        **charts(lab, close),
+        **charts(lab, close, details),
     }
     run = lab.shown()
     if run is not None:
         probe = run.probe()
         locked = CHALLENGES[lab.challenge].locked if lab.challenge else ()
         shown["caption"] = caption(lab.timeline, lab.step, probe, locked)
-        return shown | _measures(lab, run, probe, with_sample)
+        return shown | _measures(lab, run, probe, details)
     if not lab.branch.behind:
         return shown | {"caption": f"Going back to step {lab.step:,}…"}
     # A link can take seconds to catch up; till then the last experiment's values must not stay.
@@ -53,10 +57,10 @@ def frame(lab: LabState, close: bool = False, with_sample: bool = True) -> Frame
         f"Training up to step {lab.step:,}… ",
         tag("progress", value=run.state.step, max=lab.step, aria_label="Steps trained"),
     )
-    return shown | _measures(lab, run, run.probe(), with_sample)
+    return shown | _measures(lab, run, run.probe(), details)
 
 
-def _measures(lab: LabState, run: Run, probe: Probe, with_sample: bool) -> Frame:
+def _measures(lab: LabState, run: Run, probe: Probe, details: Container[str]) -> Frame:
     """The slots that describe `run` at its present step."""
     step, logs = run.state.step, lab.timeline.history
     shown: Frame = {"step": Readout(step, f"step {step:,}")}
@@ -72,8 +76,9 @@ def _measures(lab: LabState, run: Run, probe: Probe, with_sample: bool) -> Frame
     if step == lab.timeline.diverged_at:
         shown["glance"] = "Diverged"
     with np.errstate(all="ignore"):
-        shown["heads"] = _heads(run, f"branch-{lab.active}")
-        if with_sample:
+        if "heads" in details:
+            shown["heads"] = _heads(run, f"branch-{lab.active}")
+        if "sample" in details:
             written = sample(run.parameters(), run.options, encode(PROMPT), SAMPLE_DRAWS)
             shown["sample"] = join(tag("b", PROMPT), decode(written).replace("\n", "↵"))
     return shown
