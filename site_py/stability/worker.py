@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from stability.widgets.lab.session import Session
 
 # A request is heard only between slices of training.
-SLICE_SECONDS = 0.025
+SLICE_SECONDS = 0.06
 training: asyncio.Future[None] | None = None
 
 

@@ -12,7 +12,7 @@ import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
 
 /** While training, frames may take this share of the time: a slower machine draws less often. */
-const FRAMES_SHARE = 0.15;
+const FRAMES_SHARE = 0.1;
 const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [300, 1000];
 /** Commands that only move through an experiment. The rest get an entry in the history. */
 const QUIET = ["look", "view", "run", "pause", "step", "seek", "select", "link", "save", "csv"];

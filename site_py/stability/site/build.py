@@ -79,5 +79,6 @@ def finish_html(html: str, page: Page) -> str:
     page.meta["python"] = any(find(name).live for name in page.meta["widgets"])
     typeset = maths.typeset(html, ensure_runtime())
     page.meta["maths"] = typeset != html
+    page.meta["maths_in_view"] = 'class="maths"' in typeset.partition("<details")[0]
     root = get_relative_url(".", page.url).rstrip("/") + "/"
     return pages.resolve_links(pages.insert_widgets(typeset), root)

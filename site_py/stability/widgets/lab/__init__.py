@@ -13,7 +13,8 @@ from stability.widgets.lab.view import frame
 def recorded_frame(controls: Controls) -> Frame:
     lab = LabState()
     lab.branches = {lab.active: Branch(recording(controls["preset"]))}
-    return frame(lab)
+    # It would vanish as Python took over, and move all that is under it.
+    return frame(lab) | {"result": ""}
 
 
 def recorded_inputs(preset: str) -> dict[str, Any]:
