@@ -135,7 +135,8 @@ def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
     if name not in experiment.branches:
         raise InputError(f"The file has no branch {name}; try {', '.join(experiment.branches)}.")
     corpus = _text_for(experiment, arguments.text)
-    print(f"Branch {name} of {', '.join(experiment.branches)}.", file=sys.stderr)
+    if len(experiment.branches) > 1:
+        print(f"Branch {name} of {', '.join(experiment.branches)}.", file=sys.stderr)
     return experiment.branches[name].plan, corpus
 
 

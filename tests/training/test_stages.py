@@ -9,8 +9,10 @@ import sys
 
 import pytest
 
+import stability
 from stability.experiments.recording.witnesses import BASE, STRESS, digest, witnesses
 from stability.paths import PACKAGE, PROJECT
+from stability.training import stages
 from stability.training.plan import encode_plan
 from stability.training.settings import KINDS, SPECS
 from stability.training.step import train_step
@@ -86,6 +88,20 @@ def test_each_guard_is_connected(name):
     """Its witness differs from the plain run. So its recordings go stale if it stops acting."""
     _, guarded = witnesses(STRESS.changed(0, name, SPECS[name].usual or True)).values()
     assert digest(guarded) != digest(BASE)
+
+
+@pytest.mark.parametrize(
+    ("hook", "cause"),
+    [
+        (lambda update, context: 0.5, "must return None, or an array of shape"),
+        (lambda update, context: update[1:], "must return None, or an array of shape"),
+        (lambda update, context: context.memory.update(past=[]), "keeps a list as 'past'"),
+    ],
+)
+def test_a_stages_mistake_is_named(hook, cause, monkeypatch):
+    monkeypatch.setitem(stages.ON_UPDATE, "mine", hook)
+    with pytest.raises(stability.InputError, match=f"The stage mine {cause}"):
+        stability.train(steps=2)
 
 
 def test_the_step_that_the_chapter_quotes_is_under_thirty_lines():

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stability.errors import InputError
 from stability.model.arrays import Array
 from stability.model.attention import Pattern
 from stability.model.parameters import named
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from stability.training.settings import Settings
 
 Memory = dict[str, Any]
-"""Numbers and arrays. Checkpoints share them, so replace a value; never change it in place."""
+"""Numbers and arrays. Checkpoints share them, so the arrays are read-only: replace them."""
 Log = dict[str, float]
 Hook = Callable[[Array, "Context"], Array | None]
 """A flat vector in, and one out; or None, to skip the step."""
@@ -55,16 +56,26 @@ class Context:
         for stage, hook in hooks.items():
             self.stage, self.memory = stage, dict(self.memories.get(stage, ()))
             result = hook(vector, self)
-            self.memories = self.memories | {stage: _frozen(self.memory)}
+            self.memories = self.memories | {stage: _frozen(stage, self.memory)}
             if result is None:
                 raise Skipped
+            if not isinstance(result, np.ndarray) or result.shape != vector.shape:
+                raise InputError(
+                    f"The stage {stage} must return None, or an array of shape {vector.shape}."
+                )
             vector = result
         return vector
 
 
-def _frozen(memory: Memory) -> Memory:
+def _frozen(stage: str, memory: Memory) -> Memory:
     """With its own copy of each new array: the stage's may be a view of one that is reused."""
     for name, value in memory.items():
+        if not isinstance(value, int | float | np.generic | np.ndarray):
+            # A list could be changed in place, and so rewrite the checkpoints that share it.
+            raise InputError(
+                f"The stage {stage} keeps a {type(value).__name__} as {name!r}. "
+                "Its memory can hold only numbers and NumPy arrays."
+            )
         if isinstance(value, np.ndarray) and value.flags.writeable:
             memory[name] = value.copy()
             memory[name].flags.writeable = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, make_dataclass
+from inspect import get_annotations
 from numbers import Real
 from typing import Any, TypeGuard
 
@@ -31,7 +32,7 @@ def _setting(*args: Any, **kwargs: Any) -> Any:
 
 _StageSettings: Any = make_dataclass(
     "StageSettings",
-    [(name, type(spec.default), _field(spec)) for name, spec in stages.SETTINGS.items()],
+    [(name, type(spec.default), _field(spec)) for name, spec in stages.SETTINGS],
     frozen=True,
     kw_only=True,
 )
@@ -82,10 +83,20 @@ class Settings(_StageSettings):  # type: ignore[misc]
         return AttentionOptions(self.qk_norm, self.soft_cap)
 
 
-SPECS: dict[str, Spec] = {
-    **{f.name: f.metadata["spec"] for f in fields(Settings) if f.name not in stages.SETTINGS},
-    **stages.SETTINGS,
-}
+def _all_specs() -> dict[str, Spec]:
+    own = [
+        (f.name, f.metadata["spec"])
+        for f in fields(Settings)
+        if f.name in get_annotations(Settings)
+    ]
+    specs = dict(own + stages.SETTINGS)
+    for name, _ in stages.SETTINGS:
+        if name in get_annotations(Settings):
+            raise InputError(f"A stage cannot have a setting called {name}: there is one already.")
+    return specs
+
+
+SPECS = _all_specs()
 KINDS: dict[str, type] = {name: type(spec.default) for name, spec in SPECS.items()}
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from stability.errors import InputError
+
 Value = bool | int | float | str
 
 
@@ -18,6 +20,12 @@ class Spec:
     """It has an effect only while this other setting has this value."""
     usual: float = 0
     """For a guard that 0 turns off, the strength that the lab turns it on with."""
+
+    def __post_init__(self) -> None:
+        if type(self.default) in (int, float) and self.high <= self.low:
+            raise InputError(
+                f"The setting “{self.label}” is a number, so it needs a low and a high."
+            )
 
     @property
     def title(self) -> str:

@@ -5,8 +5,9 @@ every step, also while the guard is off, so that one turned on midway knows the 
 """
 
 from importlib import import_module
+from types import ModuleType
 
-from stability.training.context import Hook
+from stability.errors import InputError
 from stability.training.spec import Spec
 
 # In the order in which they run.
@@ -17,14 +18,22 @@ STAGES = (
     "qk_clip",
 )
 
-_MODULES = {name: import_module(f"{__name__}.{name}") for name in STAGES}
+HOOKS = ("on_gradient", "on_update", "on_weights")
 
 
-def _hooks(kind: str) -> dict[str, Hook]:
-    return {name: getattr(each, kind) for name, each in _MODULES.items() if hasattr(each, kind)}
+def _load(name: str) -> ModuleType:
+    module = import_module(f"{__name__}.{name}")
+    hooks = {each for each in vars(module) if each.startswith("on_")}
+    if not hooks or hooks - set(HOOKS):
+        raise InputError(f"The stage {name} needs one of {', '.join(HOOKS)}, and no other on_….")
+    return module
 
 
-ON_GRADIENT, ON_UPDATE, ON_WEIGHTS = map(_hooks, ("on_gradient", "on_update", "on_weights"))
-SETTINGS: dict[str, Spec] = {
-    name: spec for each in _MODULES.values() for name, spec in each.SETTINGS.items()
-}
+_MODULES = {name: _load(name) for name in STAGES}
+ON_GRADIENT, ON_UPDATE, ON_WEIGHTS = (
+    {name: getattr(each, hook) for name, each in _MODULES.items() if hasattr(each, hook)}
+    for hook in HOOKS
+)
+SETTINGS: list[tuple[str, Spec]] = [
+    setting for each in _MODULES.values() for setting in each.SETTINGS.items()
+]

@@ -69,12 +69,12 @@ def _trouble(
     if not allowed:
         return state, ""
     if isinstance(gravest, Divergence):
-        back = f"to step {safe_step(timeline):,}"
+        back = f"Go back to step {safe_step(timeline):,}"
     elif isinstance(gravest, Collapse | Saturation):
-        back = "to step 0"
+        back = "Go back to step 0"
     else:
-        back = f"to before step {gravest.start:,}"
-    return state, f"Go back {back} and {', or '.join(allowed)}."
+        back = f"Drag the clock to before step {gravest.start:,}"
+    return state, f"{back} and {', or '.join(allowed)}."
 
 
 def _cures(trouble: Trouble, settings: Settings) -> dict[str, str]:
@@ -82,7 +82,7 @@ def _cures(trouble: Trouble, settings: Settings) -> dict[str, str]:
     lower = {"lr": "lower the rate"}
     match trouble:
         case LockUp():
-            return {"skip": "turn skipping off"}
+            return {"skip": "turn skipping off" if settings.clip else "clip in place of skipping"}
         case Collapse() | Saturation() if not settings.qk_norm:
             return {"qk_norm": "turn on QK-norm"} | lower
         case Divergence() | Jump() if settings.optimizer == "momentum" and not settings.clip:

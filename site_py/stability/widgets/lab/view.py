@@ -134,10 +134,9 @@ def _result(lab: LabState) -> Html:
         return join()
     loss, score, *_ = lab.timeline.validation()
     return join(
-        "On the whole validation text, as in the site's tables, "
-        f"branch {lab.active} ends with loss ",
+        "On the whole validation text, as in the site's tables: loss ",
         tag("data", figure(loss), value=repr(loss)),
-        f" and largest score {figure(score)}. The charts use a sample of it.",
+        f", largest score {figure(score)}. The rest here uses a sample.",
     )
 
 
