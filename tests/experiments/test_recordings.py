@@ -82,9 +82,9 @@ def test_the_players_weights_give_its_curves(name):
 
 
 def test_recording_round_trips_and_redoes_only_what_changed(tmp_path, monkeypatch):
-    plan = Plan(Settings(steps=4, zclip=True))
+    plan = Plan(Settings(steps=4, clip=0.01))
     short = replace(VARIANTS["clip"], plan=plan, probe_steps=(2,), anchor_step=1)
-    other = replace(short, name="skip", plan=plan.changed(0, "zclip", False))
+    other = replace(short, name="skip", plan=plan.changed(0, "clip", 0))
     recorder = Recorder(starmap, tmp_path)
     assert recorder.stale([short, other]) == [short, other]
     recorder.record([short, other])
@@ -93,7 +93,7 @@ def test_recording_round_trips_and_redoes_only_what_changed(tmp_path, monkeypatc
         assert recorded.probe_steps.tolist() == [0, 2, 4]
         assert_continues_as_recorded(Run(short.plan_for(recorded.seed)), recorded, 4)
     assert recorder.stale([replace(short, plan=plan.changed(0, "lr", 0.02))])
-    monkeypatch.delitem(stages.ON_GRADIENT, "zclip")
+    monkeypatch.delitem(stages.ON_GRADIENT, "clip")
     assert Recorder(starmap, tmp_path).stale([short, other]) == [short]
 
 

@@ -13,7 +13,6 @@ import stability
 from stability.experiments.recording.witnesses import BASE, STRESS, digest, witnesses
 from stability.paths import PACKAGE, PROJECT
 from stability.training import stages
-from stability.training.plan import encode_plan
 from stability.training.settings import KINDS, SPECS
 from stability.training.step import train_step
 
@@ -36,11 +35,12 @@ def on_update(update, context):
 USING_IT = """
 import json, stability
 from stability.cli import main
-from stability.experiments.recording.witnesses import BASE, digest
+from stability.experiments.definitions.catalogue import VARIANTS
+from stability.experiments.recording.recorder import Recorder
 from stability.site import tables, widget_html
+from stability.site.pyodide import Pyodide
 from stability.lab import saved
 from stability.training import checkpoint
-from stability.training.plan import encode_plan
 from tests.lab.reader import Reader
 
 whole = stability.train(smooth=0.5, steps=60)
@@ -50,6 +50,8 @@ resumed = checkpoint.timeline_from_arrays(whole.plan, stored).fork(30).train()
 do = Reader(steps=30)
 do("set", ["smooth_on", "on"])
 reply = do("run")
+with Pyodide() as pyodide:
+    stale = Recorder(pyodide.starmap).stale(VARIANTS.values())
 print(json.dumps({
     "acts": whole.probe() != stability.train(steps=60).probe(),
     "skips": whole.skipped() == [40],
@@ -63,31 +65,31 @@ print(json.dumps({
     "is drawn": "smooth change" in reply["frame"]["stage_charts"],
     "is exported": "smooth_change" in do("csv")["download"][1].splitlines()[0],
     "is linked": saved.from_link(reply["link"]).branches["A"].plan.settings.smooth == 0.5,
-    "outdates no recording": (digest(BASE), encode_plan(BASE.plan)) == BEFORE,
+    "outdates no recording": not stale,
 }))
 """
 
 
 def test_a_new_guard_with_memory_takes_one_file_and_one_line(tmp_path):
     package = shutil.copytree(PACKAGE, tmp_path / "site_py" / "stability")
-    for name in ("animations", "docs", "tests"):
+    for name in ("animations", "docs", "tests", "package.json", "package-lock.json"):
         (tmp_path / name).symlink_to(PROJECT / name)
     (package / "training/stages/smooth.py").write_text(GUARD)
     listing = package / "training/stages/__init__.py"
     listing.write_text(listing.read_text().replace('    "clip",\n', '    "clip",\n    "smooth",\n'))
 
-    script = f"BEFORE = {(digest(BASE), encode_plan(BASE.plan))!r}{USING_IT}"
     environment = os.environ | {"PYTHONPATH": str(package.parent)}
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    command = [sys.executable, "-c", USING_IT]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment)
     checks = json.loads(printed.splitlines()[-1])
     assert checks == dict.fromkeys(checks, True)
 
 
 @pytest.mark.parametrize("name", [n for n, spec in SPECS.items() if spec.usual or KINDS[n] is bool])
-def test_each_guard_is_connected(name):
+def test_each_guard_is_connected(name, pyodide):
     """Its witness differs from the plain run. So its recordings go stale if it stops acting."""
     _, guarded = witnesses(STRESS.changed(0, name, SPECS[name].usual or True)).values()
-    assert digest(guarded) != digest(BASE)
+    assert len(set(pyodide.starmap(digest, [(guarded,), (BASE,)]))) == 2
 
 
 @pytest.mark.parametrize(
