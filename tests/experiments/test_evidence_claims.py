@@ -161,17 +161,22 @@ def test_the_spike_is_largest_at_the_highest_beta2():
     assert not any(divergences(f"beta2-{beta:g}") for beta in BETAS)
 
 
+def spared_loss(step):
+    """Where runs that never met the batch stand, when those that met it at `step` are judged."""
+    return over_seeds("unguarded", lambda run: run.at(step + arrival.FOLLOWED_FOR).val_loss)
+
+
 def test_one_batch_is_harmless_early_and_fatal_later():
     lost = [len(divergences(f"arrives-at-{step}")) for step in ARRIVALS]
     assert lost == sorted(lost)
     assert (lost[0], lost[ARRIVALS.index(200)]) == (0, ALL)
     assert arrival.fates(0) == {Outcome.SURVIVED: ALL}
     harmless = over_seeds("arrives-at-0", lambda run: run.last.val_loss)
-    assert harmless.mean - arrival.spared_loss(0).mean < 0.05
+    assert harmless.mean - spared_loss(0).mean < 0.05
     assert arrival.fates(10) == {Outcome.UNLEARNED: ALL}
     for step in ARRIVALS:
         assert arrival.fates(step).keys() <= arrival.FATES.keys()
-        assert arrival.spared_loss(step).high < 2.94
+        assert spared_loss(step).high < 2.94
         stuck = [run for run in load(f"arrives-at-{step}").runs if run.outcome is Outcome.UNLEARNED]
         assert all(abs(run.last.val_loss - 3) < 0.15 for run in stuck)
     norms = [studied(f"arrives-at-{step}", "norm") for step in (0, 200)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from stability.diagnosis.curves import Curves, Signal
+from stability.diagnosis.detectors import divergence
 from stability.diagnosis.findings import Divergence
 from stability.diagnosis.reading import Reading, read
 from stability.model.probes import Probe
@@ -46,8 +47,7 @@ def examine(timeline: Timeline) -> Reading:
 
 
 def divergence_of(timeline: Timeline) -> Divergence | None:
-    found = (trouble for trouble in examine(timeline).troubles if isinstance(trouble, Divergence))
-    return next(found, None)
+    return next(divergence(curves_of(timeline)), None)
 
 
 def safe_step(timeline: Timeline) -> int:

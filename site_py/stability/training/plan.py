@@ -170,13 +170,12 @@ def encode_plan(plan: Plan, defaults: bool = False) -> dict[str, Any]:
 def given_events(arguments: Iterable[object]) -> tuple[Event, ...]:
     """The events that a caller passed, singly or in lists. Anything else is an error."""
     flat = [e for each in arguments for e in (each if isinstance(each, list | tuple) else [each])]
-    events = [each for each in flat if isinstance(each, Event)]
-    for stray in (each for each in flat if not isinstance(each, Event)):
+    if strays := [each for each in flat if not isinstance(each, Event)]:
         raise InputError(
-            f"{stray!r:.40} is not a BadBatch, a Change or a Drop. "
+            f"{strays[0]!r:.40} is not a BadBatch, a Change or a Drop. "
             "Give anything else by name, as in lr=0.1 or text=…."
         )
-    return tuple(events)
+    return tuple(each for each in flat if isinstance(each, Event))
 
 
 def require_reached(events: Iterable[Event], plan: Plan) -> None:

@@ -84,16 +84,12 @@ class Settings(_StageSettings):  # type: ignore[misc]
 
 
 def _all_specs() -> dict[str, Spec]:
-    own = [
-        (f.name, f.metadata["spec"])
-        for f in fields(Settings)
-        if f.name in get_annotations(Settings)
-    ]
-    specs = dict(own + stages.SETTINGS)
+    own = get_annotations(Settings)
     for name, _ in stages.SETTINGS:
-        if name in get_annotations(Settings):
+        if name in own:
             raise InputError(f"A stage cannot have a setting called {name}: there is one already.")
-    return specs
+    specs = {f.name: f.metadata["spec"] for f in fields(Settings) if f.name in own}
+    return specs | dict(stages.SETTINGS)
 
 
 SPECS = _all_specs()

@@ -9,7 +9,6 @@ from stability.diagnosis.reading import Outcome
 from stability.experiments.definitions.evidence import ARRIVALS, FOLLOWED_FOR
 from stability.experiments.recording.archive import SeedRecord, load
 from stability.experiments.statistics import tallies
-from stability.experiments.statistics.spreads import Spread, over_seeds
 from stability.markup import chosen_if, join, table, tag
 from stability.model.arrays import Array, Ids
 from stability.training.corpus import alice
@@ -22,11 +21,6 @@ FATES = {Outcome.SURVIVED: "Survived", Outcome.UNLEARNED: "Stuck", Outcome.DIVER
 
 def fates(step: int) -> Counter[Outcome]:
     return Counter(run.outcome for run in load(f"arrives-at-{step}").runs)
-
-
-def spared_loss(step: int) -> Spread:
-    """Where runs that never met the batch stand, when those that met it at `step` are judged."""
-    return over_seeds("unguarded", lambda run: run.at(step + FOLLOWED_FOR).val_loss)
 
 
 def frame(controls: Controls) -> Frame:

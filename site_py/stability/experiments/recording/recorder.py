@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -83,7 +84,11 @@ class Recorder:
         return self._about(variant.plan, variant.study) | measured | {"seeds": list(SEEDS)}
 
     def _stamp(self, about: dict[str, Any]) -> Arrays:
-        return {"about": json.dumps(about | {"versions": next(self._starmap(versions, [()]))})}
+        return {"about": json.dumps(about | {"versions": self._versions})}
+
+    @cached_property
+    def _versions(self) -> object:
+        return next(self._starmap(versions, [()]))
 
 
 def save(path: Path, arrays: Mapping[str, Any]) -> None:

@@ -3,6 +3,7 @@
 from stability.lab.challenges import CHALLENGES, Challenge, judge, predicted_plan
 from stability.lab.state import LabState
 from stability.markup import Html, join, tag
+from stability.training.plan import Plan
 
 RESULTS = {True: "passes", False: "does not pass", None: "is not judged yet"}
 
@@ -15,20 +16,19 @@ def verdict(lab: LabState) -> Html:
     if lab.catching_up:
         return join(title, "It is judged once every branch has caught up.")
     passed, why = judge(challenge, lab.timeline)
-    predicted = lab.timeline.plan == predicted_plan(challenge, lab.prediction)
-    whose = "" if predicted else ", an idea of your own,"
+    predicted = predicted_plan(challenge, lab.prediction)
+    whose = "" if lab.timeline.plan == predicted else ", an idea of your own,"
     return join(
         title,
-        _prediction(lab, challenge, lab.prediction),
+        _prediction(lab, challenge, challenge.ideas[lab.prediction].words, predicted),
         tag("b", "✓ ") if passed else "",
         f"Branch {lab.active}{whose} {RESULTS[passed]}: {why}.",
         " Try something else." if passed is False else "",
     )
 
 
-def _prediction(lab: LabState, challenge: Challenge, prediction: int) -> str:
+def _prediction(lab: LabState, challenge: Challenge, words: str, plan: Plan) -> str:
     """Only a branch that is just the prediction can prove it right or wrong."""
-    words, plan = challenge.ideas[prediction].words, predicted_plan(challenge, prediction)
     trials = [b.timeline for b in lab.branches.values() if b.timeline.plan == plan]
     results = {judge(challenge, trial).passed for trial in trials} - {None}
     if results:
