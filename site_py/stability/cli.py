@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
@@ -21,7 +22,7 @@ from stability.site import commands as site
 from stability.site.pyodide import Pyodide
 from stability.training import report
 from stability.training.corpus import MAX_BYTES, Corpus, alice
-from stability.training.plan import BadBatch, Plan
+from stability.training.plan import MAX_BAD_BATCHES, BadBatch, Plan
 from stability.training.settings import KINDS, SPECS, Settings, settings_from, typed, whole_number
 
 RECORDABLE = (*GROUPS, "presets")
@@ -59,7 +60,9 @@ def _parser() -> argparse.ArgumentParser:
                 "help": f"{spec.help} (default: {getattr(Settings(), name)})",
             }
         train.add_argument(_flag(name), default=argparse.SUPPRESS, **options)
-    train.add_argument("--bad-batch-at", metavar="STEP", help="feed a batch of @ there")
+    train.add_argument("--bad-batch-at", metavar="STEP", help="feed a bad batch there")
+    train.add_argument("--bad-batches", metavar="N", help="how many in a row (default: 1)")
+    train.add_argument("--bad-text", metavar="TEXT", help="what fills them (default: @)")
     train.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
     train.add_argument(
         "--as-browser", action="store_true", help="train in Pyodide, to repeat the lab to the bit"
@@ -120,15 +123,34 @@ def _from_flags(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
         with naming(_flag(name)):
             given[name] = typed(name, getattr(arguments, name))
     plan = Plan(settings_from(given))
-    if arguments.bad_batch_at is not None:
-        with naming("--bad-batch-at"):
-            step = read_number(arguments.bad_batch_at, whole=True)
-        plan = plan.with_events(BadBatch(whole_number("--bad-batch-at", step, 0, plan.steps - 1)))
+    if _has_bad_batch(arguments):
+        plan = plan.with_events(_bad_batch(arguments, plan.steps))
     return plan, _own_text(arguments.text) if arguments.text else alice()
 
 
+def _has_bad_batch(arguments: argparse.Namespace) -> bool:
+    return {arguments.bad_batch_at, arguments.bad_batches, arguments.bad_text} != {None}
+
+
+def _bad_batch(arguments: argparse.Namespace, steps: int) -> BadBatch:
+    if arguments.bad_batch_at is None:
+        raise InputError("--bad-batches and --bad-text need --bad-batch-at, to say where.")
+    event = BadBatch(_whole("--bad-batch-at", arguments.bad_batch_at, 0, steps - 1))
+    if arguments.bad_batches is not None:
+        count = _whole("--bad-batches", arguments.bad_batches, 1, MAX_BAD_BATCHES)
+        event = replace(event, count=count)
+    with naming("--bad-text"):
+        return event if arguments.bad_text is None else replace(event, text=arguments.bad_text)
+
+
+def _whole(flag: str, text: str, low: int, high: int) -> int:
+    with naming(flag):
+        number = read_number(text, whole=True)
+    return whole_number(flag, number, low, high)
+
+
 def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
-    if arguments.bad_batch_at is not None or any(name in arguments for name in SPECS):
+    if _has_bad_batch(arguments) or any(name in arguments for name in SPECS):
         raise InputError("An experiment file holds its own settings, so it takes no such flags.")
     experiment = saved.from_file(_read(arguments.experiment, saved.MAX_FILE_BYTES))
     name = (arguments.branch or experiment.active).upper()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from stability.charts.seeds import lab_link
 from stability.experiments.recording.archive import load
+from stability.experiments.statistics import tallies
 from stability.widget import find
 from tests.browser.using import control, drawn, readout, widget
 
@@ -15,8 +16,13 @@ def words(html):
     return re.sub("<[^>]+>", "", html).replace("&#x27;", "'")
 
 
+def unfold(page):
+    page.locator("details.closer").evaluate_all("folds => folds.forEach(f => f.open = true)")
+
+
 def test_every_link_in_the_prose_shows_the_frame_that_python_gives(visit):
     page = visit("evidence/", reduced_motion="reduce")
+    unfold(page)
     links = page.locator("a[data-set]:not([data-play])").all()
     assert len(links) > 8
     chosen = {}
@@ -30,6 +36,7 @@ def test_every_link_in_the_prose_shows_the_frame_that_python_gives(visit):
 
 def test_the_soft_caps_player_plays(visit):
     page = visit("evidence/")
+    page.get_by_text("Watch it happen").click()
     page.get_by_role("link", name="Watch the scores slide").click()
     expect(readout(page.locator("#cap"), "flat")).to_have_text("0%")
     expect(readout(page.locator("#cap"), "flat")).to_have_text("50%")
@@ -58,3 +65,15 @@ def test_a_dot_of_the_map_ends_in_the_lab_on_exactly_its_number(visit, by):
     assert float(readout(lab, "max_score").get_attribute("data-value")) > 1000
     recorded = load("none-at-0.1").seed(seed).whole.val_loss
     expect(lab.locator(".result data")).to_have_attribute("value", repr(recorded))
+
+
+def test_a_cell_of_the_table_ends_in_the_lab_on_its_number_with_the_edge_shown(visit):
+    page = visit("evidence/")
+    page.get_by_role("row", name="Clipping alone").first.get_by_role("link").first.click()
+    lab = widget(page, "lab", "live")
+    rise = lab.locator(".result data")
+    expect(rise).to_have_text(f"{tallies.rises('clip', 'same-batch').values[0]:.2f}")
+    expect(lab.locator(".caption")).to_contain_text("No data is to blame")
+    control(lab, "edge").check()
+    expect(lab.locator(".edge path").first).to_have_attribute("d", re.compile(r"( -?\d+){40}"))
+    expect(lab.locator(".edge")).to_contain_text("the edge, 38")

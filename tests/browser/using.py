@@ -15,6 +15,7 @@ def save_data(page):
 
 def widget(page, name, state=None):
     found = page.locator(f"[data-widget={name}]")
+    found.evaluate("figure => figure.closest('details')?.setAttribute('open', '')")
     found.scroll_into_view_if_needed()
     if state:
         expect(found).to_have_attribute("data-state", state)

@@ -21,8 +21,8 @@ from stability.experiments.statistics.spreads import (
     rise,
     swell,
 )
-from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
+from stability.model.options import ModelOptions
 from stability.training.corpus import alice
 from stability.training.optimizers.adamw import BETA1, adam
 from stability.widgets import outlier, spike
@@ -71,7 +71,7 @@ def test_entropy_pauses_halfway_and_the_second_block_follows_on_most_text():
     run = load("baseline-high").seed(SHOWN_SEED)
     assert [run.at(s).entropy for s in (100, 400)] == pytest.approx([1.515 / 2] * 2, abs=0.03)
     ids = alice().probe_windows()[:, :-1]
-    second = forward(weights_at("baseline-high", 2000), ids, AttentionOptions()).patterns[1]
+    second = forward(weights_at("baseline-high", 2000), ids, ModelOptions()).patterns[1]
     assert 0.5 < np.mean(second.weights[:, :, 1:].max(axis=-1) > 0.99) < 0.95
 
 
@@ -108,9 +108,10 @@ def test_z_loss_lowers_log_z_and_does_nothing_for_attention():
     assert lead(replay("z-loss-high", 2000, SAMPLE_TEXT)[0].scores[0, 0]) > 30
 
 
-def test_the_lower_rate_works_and_costs_speed():
+def test_the_lower_rate_works_and_is_slower_only_because_of_the_plateau():
     assert final("baseline-low", "max_score").high < 100
     assert clearly_below(reaches("qk-norm-high", 2.6), reaches("baseline-low", 2.6))
+    assert clearly_below(reaches("scaled-low", 2.6), reaches("scaled-qk-norm", 2.6))
 
 
 def test_no_run_clearly_wins_at_the_low_rate():

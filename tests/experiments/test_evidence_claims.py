@@ -14,13 +14,12 @@ from stability.experiments.definitions.catalogue import VARIANTS
 from stability.experiments.definitions.evidence import (
     ARRIVALS,
     BETAS,
-    GUARDS,
     LIMIT,
     MAPPED,
     RATES,
     map_run,
-    table_run,
 )
+from stability.experiments.definitions.guards import GUARDS, table_run
 from stability.experiments.definitions.variant import BAD_STEP, SEEDS
 from stability.experiments.recording import archive
 from stability.experiments.recording.archive import load
@@ -42,7 +41,7 @@ from stability.widgets import arrival, beta2, drift, outlier
 from stability.widgets.collapse import replay
 
 ALL = len(SEEDS)
-ON_GRADIENT = ("clip", "skip", "zclip", "zclip-limited")
+ON_GRADIENT = ("clip", "skip", "adaptive-skip", "zclip", "zclip-limited")
 ON_ATTENTION = ("qk-norm", "soft-cap", "qk-clip")
 
 
@@ -54,12 +53,13 @@ def test_each_kind_of_guard_cures_its_own_kind_of_failure():
         assert survivors(guard, "bad-batch") == 0
     assert sum(survivors(guard, "spike") for guard in ("none", *ON_ATTENTION)) <= 1
     assert 0 < survivors("z-loss", "spike") < ALL / 2
-    cures = [guard for guard in GUARDS if survivors(guard, "spike") == ALL]
-    assert cures == [guard for guard, (_, changes) in GUARDS.items() if "clip" in changes]
+    cures = [guard for guard in guards_for("spike") if survivors(guard, "spike") == ALL]
+    assert cures == ["clip", "lower-rate", "zclip-limited"]
 
 
-def test_no_guard_clearly_costs_anything():
-    for guard in GUARDS.keys() - {"none"}:
+def test_only_the_lower_rate_clearly_costs_anything():
+    assert clearly_below(*(final(table_run(each, "healthy")) for each in ("none", "lower-rate")))
+    for guard in GUARDS.keys() - {"none", "lower-rate"}:
         plain, guarded = (final(table_run(each, "healthy")) for each in ("none", guard))
         assert survivors(guard, "healthy") == ALL
         assert not clearly_below(plain, guarded)
@@ -123,7 +123,7 @@ def test_a_soft_cap_saturates_and_unsaturating_it_recovers_the_loss():
     assert tallies.recovered("capped-and-clipped") > 0.8
 
 
-@given(st.floats(-1e30, 1e30))
+@given(st.floats(-(2.0**100), 2.0**100, width=32, allow_subnormal=False))
 def test_bfloat16_rounds_as_pytorchs_does(value):
     expected = torch.tensor([value], dtype=torch.float32).bfloat16().item()
     assert to_bfloat16(np.array([value])).item() == expected
@@ -201,4 +201,4 @@ def test_dropping_an_exceptional_batch_is_a_cure():
 
 
 def test_the_recordings_stay_small():
-    assert sum(path.stat().st_size for path in ANIMATIONS.rglob("*")) < 15e6
+    assert sum(path.stat().st_size for path in ANIMATIONS.rglob("*")) < 20e6

@@ -45,6 +45,7 @@ def test_presets_repeat_their_recordings_and_each_challenge_has_one_right_predic
         "survive": ["Clipping"],
         "high-rate": ["QK-norm"],
         "no-guards": ["Halve the rate"],
+        "clipping-on": ["β₂ = 0.95"],
     }
 
 
@@ -58,7 +59,7 @@ def test_a_preset_is_the_run_that_the_pages_show_for_seed_1(name):
 
 
 def test_presets_do_what_their_names_say():
-    healthy, collapse, bad_batch, spike = map(recording, PRESETS)
+    healthy, collapse, bad_batch, spike = map(recording, list(PRESETS)[:4])
     assert healthy.probe().val_loss < 2.5
     assert healthy.probe().max_score < 200 < 1000 < collapse.probe().max_score
     assert start_of(bad_batch) < 1000 < bad_batch.diverged_at

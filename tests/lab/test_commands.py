@@ -59,7 +59,7 @@ def test_the_past_is_shown_as_it_was():
 
 def test_reset_reproduces_the_run():
     do = Reader()
-    do("feed", "ab")
+    do("feed", ["ab", "1"])
     first = do.weights("A")
     assert do("reset")["clock"] == [0, 80]
     do("run")
@@ -89,7 +89,7 @@ def test_a_link_and_a_file_reopen_every_branch():
     do = Reader(optimizer="momentum", lr=100, clip=0)
     do("run")
     do("set", ["lr", "0.1"])
-    do("feed", "<b>")
+    do("feed", ["<b>", "1"])
     do("seek", "20")
     do("drop", "5")
     do("run")
@@ -130,8 +130,10 @@ def link_to(**fields):
         ("set", ["steps", "2,000,000"], "from 1 to 50,000, not 2000000"),
         ("set", ["steps", "60000"], "from 1 to 50,000"),
         ("set", ["steps", "5"], "past step 5"),
-        ("feed", "", "1 to 144"),
-        ("feed", "日本", "only a–z"),
+        ("feed", ["", "1"], "1 to 144"),
+        ("feed", ["日本", "1"], "only a–z"),
+        ("feed", ["@", ""], "bad batches: The field is empty"),
+        ("feed", ["@", "1001"], "from 1 to 1,000"),
         ("drop", "-1", "number of batches"),
         ("fork", None, "four already"),
         ("forget", "3", "gone already"),
@@ -165,7 +167,9 @@ COMMANDS = st.one_of(
     st.tuples(st.sampled_from(["run", "step", "reset", "fork", "undo"]), st.none()),
     st.tuples(st.just("seek"), st.integers(0, 40).map(str)),
     st.tuples(st.sampled_from(["select", "remove"]), st.sampled_from("ABCD")),
-    st.tuples(st.sampled_from(["feed", "drop", "forget"]), st.sampled_from(["1", "7"])),
+    st.tuples(st.sampled_from(["drop", "forget"]), st.sampled_from(["1", "7"])),
+    st.tuples(st.just("feed"), st.sampled_from([["1", "1"], ["7", "3"]])),
+    st.tuples(st.just("edge"), st.sampled_from(["", "on"])),
     st.tuples(st.just("view"), st.just("close")),
     st.tuples(
         st.just("set"),

@@ -36,10 +36,24 @@ def words_at(timeline, step, locked=()):
     return html.unescape(caption(timeline, step, timeline.probes[step], locked))
 
 
+def judged_losses(timeline, step):
+    """On held-out text; or, for a run that repeats a few batches, the mean over those."""
+    plan, losses, seen = timeline.plan, {}, []
+    cycle = plan.settings_at(max(0, step - 1)).cycle
+    changes = [c.step for c in (*plan.changes("cycle"), *plan.changes("seed")) if c.step < step]
+    attempted = step + (step == timeline.diverged_at)
+    for each, loss in enumerate(timeline.history["train_loss"][:attempted]):
+        if 0 < cycle <= 16 and each >= max(changes, default=0) and each not in plan.bad_steps:
+            seen.append(loss)
+            losses[each] = losses[step] = np.mean(seen[-cycle:])
+    return losses or {s: probe.val_loss for s, probe in timeline.probes.items() if s <= step}
+
+
 def assert_caption_is_true(timeline, step):
     """Each phrase that a caption can hold, against numbers worked out afresh."""
     words, now = words_at(timeline, step), timeline.probes[step]
-    losses = {s: probe.val_loss for s, probe in timeline.probes.items() if s <= step}
+    losses = judged_losses(timeline, step)
+    now = now._replace(val_loss=losses[step])
     best, skipped = np.nanmin(list(losses.values())), {s for s in timeline.skipped() if s < step}
     diverged, over = step == timeline.diverged_at, step == timeline.plan.steps
     locked = len(skipped & set(range(step - 50, step))) >= 45
@@ -56,6 +70,9 @@ def assert_caption_is_true(timeline, step):
         "has climbed": now.val_loss > best + 0.25,
         "how common each character": not learned,
         "with the bad batch": timeline.plan.bad_steps,
+        "No data is to blame": not fed and timeline.plan.settings_at(step - bool(step)).cycle == 1,
+        "rounding to bfloat16": timeline.plan.settings_at(step - bool(step)).bfloat16_weights,
+        "repetitive text": fed,
     }
     assert not [phrase for phrase, true in only_if.items() if phrase in words and not true], words
     assert ("diverged" in words) == diverged
@@ -88,15 +105,13 @@ def test_nothing_said_of_a_random_run_contradicts_it(plan):
     timeline = Timeline(plan).train()
     for step in timeline.probes:
         assert_caption_is_true(timeline, step)
-    last, ending = timeline.probe(), fate(Branch(timeline))
+    losses, ending = judged_losses(timeline, timeline.step), fate(Branch(timeline))
+    last = timeline.probe()._replace(val_loss=losses[timeline.step])
     assert ending.startswith("diverged") == (timeline.diverged_at is not None)
     sound = last.val_loss < alice().trivial_loss - 0.05 and last.max_score <= 1000
     assert sound or not ending.startswith("ended")
     assert "collapsed" not in ending or not last.max_score <= 1000
-    assert (
-        "blew up" not in ending
-        or not last.val_loss <= np.nanmin(timeline.curve("val_loss")[1]) + 0.25
-    )
+    assert "blew up" not in ending or not last.val_loss <= np.nanmin(list(losses.values())) + 0.25
 
     lenient = replace(CHALLENGES["high-rate"], locked=(), loss=3.5)
     passed, why = judge(lenient, timeline)
@@ -121,6 +136,21 @@ def test_nothing_said_of_a_preset_contradicts_it(name):
 )
 def test_quiet_failures_are_named(plan, said):
     assert said in words_at(Timeline(plan).train(), plan.steps)
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "said"),
+    [
+        ("same-batch", 525, "spiked from 0.06 .* No data is to blame"),
+        ("same-batch", 2000, r"training loss of 0.0.* It spiked \d times.* No data is to blame"),
+        ("repetitive", 1600, "has climbed.* fell from 2... to 0.00, as it does on repetitive text"),
+        ("repetitive", 2000, "It spiked once.* repetitive text.* survived"),
+        ("muon", 2000, "has collapsed.* turn on QK-Clip"),
+        ("bfloat16", 2000, r"has stayed near.* bfloat16 undid \d+%.* stop rounding"),
+    ],
+)
+def test_each_failure_with_clipping_on_is_recognised(name, step, said):
+    assert re.search(said, words_at(recording(name), step))
 
 
 def test_no_advice_breaks_the_rules_of_the_challenge():
@@ -174,6 +204,8 @@ def test_labels_name_drops_and_bad_batches():
         ("survive", BadBatch(1000, "e"), "dodges the bad batch"),
         ("survive", Drop(900, 10), "run it to step 1,400"),
         ("high-rate", Change(0, "warmup", 15_000), "changes the warm-up"),
+        ("high-rate", Change(0, "cycle", 1), "changes the batch cycle"),
+        ("clipping-on", Change(400, "lr", 0.001), "changes the learning rate"),
         ("high-rate", Change(2000, "steps", 9000), "changes the steps"),
     ],
 )

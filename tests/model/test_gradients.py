@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from torch.nn import functional
 
 from stability.model import attention, decoder, layers, loss
+from stability.model.options import ModelOptions
 from stability.model.parameters import Parameter, Parameters, initial_weights, parameter_count
 from stability.pytorch.model import losses
 from stability.pytorch.twin import pair_up, twin
@@ -46,7 +47,7 @@ def qk_norm(queries, keys, *weights):
 
 def attend(x, qkv, out):
     block = {"qkv": Parameter(qkv, np.zeros_like(qkv)), "out": Parameter(out, np.zeros_like(out))}
-    y, backward, _ = attention.attention(x, block, 3, attention.AttentionOptions())
+    y, backward, _ = attention.attention(x, block, 3, ModelOptions())
     return y, lambda dy: (backward(dy), block["qkv"].grad, block["out"].grad)
 
 
@@ -173,9 +174,7 @@ def test_parameter_counts():
 
 def test_huge_scores_never_see_the_future(parameters):
     parameters.blocks[0]["qkv"].value *= 1e6
-    pattern = decoder.forward(
-        parameters, alice().batch(1, 0)[:, :-1], attention.AttentionOptions()
-    ).patterns[0]
+    pattern = decoder.forward(parameters, alice().batch(1, 0)[:, :-1], ModelOptions()).patterns[0]
     assert np.abs(pattern.scores).max() > 1e10
     assert not np.triu(pattern.weights, 1).any()
     assert_allclose(pattern.weights.sum(-1), 1)

@@ -10,8 +10,9 @@ from stability.pytorch.model import adamw
 from stability.pytorch.twin import twin
 from stability.site.excerpts import whole_file
 from stability.training.corpus import alice, repeated_batch
-from stability.training.plan import Plan
+from stability.training.plan import BadBatch, Plan
 from stability.training.run import Run
+from stability.training.settings import Settings
 from stability.training.stages import skip
 
 
@@ -20,6 +21,24 @@ def snippet():
     names = {}
     exec(whole_file("pytorch/guarded_step.py").removeprefix("```python").removesuffix("```"), names)
     return names
+
+
+def test_it_skips_the_steps_that_adaptive_skipping_does(snippet):
+    """So the evidence page's row for that rule is this snippet's."""
+    settings = Settings(adaptive_skip=True, z_loss=1e-4, schedule="constant", steps=130)
+    run = Run(Plan(settings, (BadBatch(70, "@", 40),)))
+    model, recent = twin(run.parameters(), run.options), []
+    optimizer = adamw(model, settings.beta2, settings.weight_decay)
+    optimizer.param_groups[0]["lr"] = optimizer.param_groups[1]["lr"] = settings.lr
+    theirs, ours = [], []
+    while not run.finished:
+        ids = torch.tensor(run.next_batch())
+        logits = model(ids[:, :-1]).logits
+        theirs += [snippet["guarded_step"](model, optimizer, logits, ids[:, 1:], recent)["skipped"]]
+        ours += ["skipped" in run.step()]
+    assert ours == theirs
+    assert ours[70]
+    assert not all(ours[70:110])
 
 
 def test_it_logs_clips_and_skips(snippet):

@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 
 from stability.cli import main
 from stability.errors import InputError
-from stability.model.attention import AttentionOptions
+from stability.model.options import ModelOptions
 from stability.paths import PROJECT
 from stability.pytorch import devices, results, texts, train
 from stability.pytorch.grid import replicate
@@ -37,7 +37,7 @@ def test_at_the_tiny_size_the_probes_match_numpys(qk_norm):
 
 def test_the_full_size_is_the_originals():
     with torch.device("meta"):
-        model = Decoder(SIZES["full"].shape, AttentionOptions())
+        model = Decoder(SIZES["full"].shape, ModelOptions())
     assert sum(p.numel() for p in model.parameters()) == pytest.approx(20e6, rel=0.05)
     assert len(SIZES["full"].jobs()) == 24
 

@@ -1,10 +1,12 @@
 """The reference values, which come from an independent implementation checked against PyTorch."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
 
+from stability.cli import main
 from stability.site.runtime import run_in_pyodide
 from stability.training.corpus import alice
 from tests.training import reproduce
@@ -31,6 +33,18 @@ def expected():
 
 def test_natively(expected):
     assert flatten(reproduce.reproduce()) == expected
+
+
+ADAM_RUNS = json.loads(Path(__file__).with_name("adam-vectors.json").read_text())["runs"]
+
+
+@pytest.mark.parametrize("flags", ADAM_RUNS)
+def test_the_settings_beyond_the_recipe(flags, capsys):
+    assert main(["train", "--steps", "64", "--json", *shlex.split(flags)]) == 0
+    printed, expected = json.loads(capsys.readouterr().out), ADAM_RUNS[flags]
+    losses = {step: printed["train_loss"][int(step)] for step in expected["train_loss"]}
+    assert losses == pytest.approx(expected["train_loss"], rel=1e-6)
+    assert printed["final"] == pytest.approx(expected["final"], rel=1e-6)
 
 
 def test_in_pyodide(expected, tmp_path):

@@ -60,7 +60,9 @@ async function press(session, button) {
     sendFile(session, "text", new Blob([controls.own_text]), one(root, "[name=text_file]"));
   else if (command === "share") share(session);
   else if (command) {
-    const done = await session.send(command, from ? controls[from] : button.getAttribute("value"));
+    const typed = from ? from.split(" ").map((name) => controls[name]) : [];
+    const value = typed.length > 1 ? typed : (typed[0] ?? button.getAttribute("value"));
+    const done = await session.send(command, value);
     if (done && command === "feed") showCharts(session);
   } else if (challenge) {
     const started = await session.send("challenge", [
@@ -83,6 +85,8 @@ async function change(session, input) {
     input.value = ""; // So that choosing the same file again counts as a change.
   } else if (input.name === "close_up") {
     await session.send("view", input.checked ? "close" : "whole");
+  } else if (input.name === "edge") {
+    await session.send("edge", input.checked ? "on" : "");
   } else if (input.closest("[data-settings]")) {
     // It stays marked as being edited until now, or a frame on its way would undo it.
     await session.send("set", [input.name, readControls(session.root)[input.name]]);

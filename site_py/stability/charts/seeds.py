@@ -1,8 +1,9 @@
 """Drawing every seed of a recording."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import compress
-from typing import Literal
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,17 +35,33 @@ def lab_link(name: str, seed: int) -> str:
     )
 
 
-def _ending(run: SeedRecord, measure: str) -> str:
-    if run.outcome is Outcome.DIVERGED:
-        return OUTCOMES[run.outcome]
-    ending = f"{MEASURE_NAMES[measure].lower()} {figure(getattr(run.whole, measure))}"
-    return ending if run.outcome is Outcome.SURVIVED else f"{ending}, {OUTCOMES[run.outcome]}"
+class Measure(NamedTuple):
+    """The one number by which a figure shows each run."""
+
+    words: str
+    of: Callable[[SeedRecord], float]
+    judges_spikes: bool = False
+
+    def harm(self, run: SeedRecord) -> str:
+        if run.outcome is not Outcome.SURVIVED:
+            return OUTCOMES[run.outcome]
+        return "spiked" if self.judges_spikes and run.reading.spiked else ""
 
 
-def dots(name: str, colour: str, x: Array, y: Array, measure: str = "val_loss") -> list[Series]:
-    """A dot for each seed, hollow unless it survived, which opens that run in the lab."""
+def final_measure(name: str) -> Measure:
+    """A field of `Probe`, at the end and on the whole validation split."""
+    return Measure(f"final {MEASURE_NAMES[name].lower()}", attrgetter(f"whole.{name}"))
+
+
+def _ending(run: SeedRecord, measure: Measure) -> str:
+    value = "" if run.outcome is Outcome.DIVERGED else f"{measure.words} {figure(measure.of(run))}"
+    return ", ".join(filter(None, (value, measure.harm(run))))
+
+
+def dots(name: str, colour: str, x: Array, y: Array, measure: Measure) -> list[Series]:
+    """A dot for each seed, hollow if it came to harm, which opens that run in the lab."""
     runs = load(name).runs
-    survived = np.array([run.outcome is Outcome.SURVIVED for run in runs])
+    survived = np.array([not measure.harm(run) for run in runs])
 
     def marks(style: Literal["dots", "rings"], chosen: NDArray[np.bool_]) -> Series:
         links = [lab_link(name, run.seed) for run in compress(runs, chosen)]
@@ -54,16 +71,16 @@ def dots(name: str, colour: str, x: Array, y: Array, measure: str = "val_loss") 
     return [each for each in (marks("dots", survived), marks("rings", ~survived)) if each.links]
 
 
-def linked_table(names: list[str], measure: str = "val_loss") -> Html:
-    """The dots again, as text and for the keyboard."""
+def linked_table(labels: Mapping[str, str], measure: Measure) -> Html:
+    """The dots again, as text and for the keyboard. `labels` is by variant."""
 
     def cell(name: str, run: SeedRecord) -> Html:
-        value = "" if run.outcome is Outcome.DIVERGED else figure(getattr(run.whole, measure))
-        fate = "" if run.outcome is Outcome.SURVIVED else tag("small", OUTCOMES[run.outcome])
+        value = "" if run.outcome is Outcome.DIVERGED else figure(measure.of(run))
+        fate = tag("small", harm) if (harm := measure.harm(run)) else ""
         return tag("a", value, fate, href=ROOT + lab_link(name, run.seed))
 
-    rows = [[VARIANTS[name].label, *(cell(name, run) for run in load(name).runs)] for name in names]
-    title = f"Final {MEASURE_NAMES[measure].lower()}"
+    rows = [[labels[name], *(cell(name, run) for run in load(name).runs)] for name in labels]
+    title = measure.words.capitalize()
     return table([f"{title}, seed", *map(str, SEEDS)], rows, f"{title} of every run")
 
 

@@ -31,7 +31,7 @@ class Curves:
     """Only `loss` is needed. Its last point is the present, at which the run is judged."""
 
     loss: Signal
-    """On held-out text, so that an odd batch cannot pass for a change in the model."""
+    """On text that does not vary, so that an odd batch cannot pass for a change in the model."""
     train_loss: Signal = NOT_MEASURED
     grad_norm: Signal = NOT_MEASURED
     max_score: Signal = NOT_MEASURED
@@ -41,6 +41,8 @@ class Curves:
     diverged_at: int | None = None
     trivial_loss: float = math.inf
     """The loss of a model that knows only how common each token is."""
+    memorised: bool = False
+    """The run repeats a few batches, and `loss` is on those instead of on held-out text."""
 
     @property
     def step(self) -> int:

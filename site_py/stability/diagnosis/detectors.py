@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from stability.diagnosis.curves import Curves, Signal
 from stability.diagnosis.findings import (
     Collapse,
+    Dip,
     Divergence,
     Jump,
     LockUp,
@@ -19,6 +20,7 @@ from stability.diagnosis.findings import (
 
 RISE = 0.5
 """A loss this far above its best has left it. It is back once within half as much."""
+DIP = 1.0
 LEARNED_MARGIN = 0.05
 """Noise alone takes a loss that far below the trivial one."""
 STALL_BAND = 0.08
@@ -75,6 +77,29 @@ def rises(curves: Curves) -> Iterator[Spike | Jump]:
         peak = first + int(values[first:end].argmax())
         levels = float(best[first]), float(values[peak]), float(values[end])
         yield Spike(start, loss.step(peak), loss.step(end), *levels)
+
+
+def largest_rise(curves: Curves) -> float:
+    """The most that the loss ever stood above its best so far."""
+    values = curves.loss.finite_or_huge().values
+    return float((values - np.minimum.accumulate(values)).max())
+
+
+def dips(curves: Curves) -> Iterator[Dip]:
+    """Each sudden stretch of batches that the model finds far easier than held-out text."""
+    steps, losses = curves.train_loss
+    if curves.memorised or not len(steps):
+        return
+    following = np.searchsorted(curves.loss.steps, steps).clip(max=len(curves.loss.steps) - 1)
+    easy = losses < np.fmin.accumulate(curves.loss.values)[following] - DIP
+    edges = np.flatnonzero(np.diff(easy, prepend=False, append=False))
+    for first, after in edges.reshape(-1, 2):
+        before = np.sort(losses[max(0, first - USUAL_STEPS) : first])
+        low = float(losses[first:after].min())
+        # A model that is overfitting sinks gradually, and would cross the line again and again.
+        if len(before) and losses[first : first + 3].min() < before[len(before) // 2] - DIP:
+            usual = float(before[len(before) // 2])
+            yield Dip(int(steps[first]), int(steps[after - 1]), usual, low)
 
 
 def large_scores(curves: Curves) -> Iterator[Collapse | Saturation]:

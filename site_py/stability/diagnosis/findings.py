@@ -65,6 +65,16 @@ class Spike:
 
 
 @dataclass(frozen=True)
+class Dip:
+    """Until `end`, the training loss was far under its `usual`, and held-out text did not gain."""
+
+    start: int
+    end: int
+    usual: float
+    low: float
+
+
+@dataclass(frozen=True)
 class Outlier:
     """One step's gradient norm, `ratio` times the mean just before."""
 
@@ -74,6 +84,6 @@ class Outlier:
 
 
 Trouble = Divergence | LockUp | Jump | Collapse | Saturation | Stall
-"""True of the run as it stands. Spikes and outliers are in its past."""
+"""True of the run as it stands. Spikes, dips and outliers are in its past."""
 
-Finding = Trouble | Spike | Outlier
+Finding = Trouble | Spike | Dip | Outlier

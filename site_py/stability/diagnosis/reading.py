@@ -7,6 +7,7 @@ from stability.diagnosis import detectors
 from stability.diagnosis.curves import Curves
 from stability.diagnosis.findings import (
     Collapse,
+    Dip,
     Divergence,
     Finding,
     Jump,
@@ -39,11 +40,17 @@ class Reading:
     troubles: tuple[Trouble, ...]
     """The gravest first."""
     spikes: tuple[Spike, ...]
+    dips: tuple[Dip, ...]
     outliers: tuple[Outlier, ...]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return (*self.troubles, *self.spikes, *self.outliers)
+        return (*self.troubles, *self.spikes, *self.dips, *self.outliers)
+
+    @property
+    def spiked(self) -> bool:
+        """Whether the loss ever left its best, to come back or not."""
+        return bool(self.spikes) or any(isinstance(t, Jump | Divergence) for t in self.troubles)
 
 
 def read(curves: Curves) -> Reading:
@@ -58,7 +65,8 @@ def read(curves: Curves) -> Reading:
     diverged: list[Trouble] = list(detectors.divergence(curves))
     troubles = tuple(diverged or found)
     spikes = tuple(rise for rise in rises if isinstance(rise, Spike))
-    return Reading(_outcome(curves, troubles), troubles, spikes, tuple(detectors.outliers(curves)))
+    dips, outliers = tuple(detectors.dips(curves)), tuple(detectors.outliers(curves))
+    return Reading(_outcome(curves, troubles), troubles, spikes, dips, outliers)
 
 
 def _outcome(curves: Curves, troubles: tuple[Trouble, ...]) -> Outcome:

@@ -2,8 +2,10 @@
 
 import math
 
+from stability.diagnosis.curves import Curves
 from stability.diagnosis.findings import (
     Collapse,
+    Dip,
     Divergence,
     Finding,
     Jump,
@@ -34,6 +36,10 @@ def outcome_in_words(reading: Reading) -> str:
     return f"{causes[0]} and {outcome}" if causes and reading.outcome.lost else outcome
 
 
+def loss_name(curves: Curves) -> str:
+    return "training loss" if curves.memorised else "loss"
+
+
 def describe(finding: Finding) -> str:
     match finding:
         case Divergence(start, _, after_bad_data):
@@ -59,6 +65,12 @@ def describe(finding: Finding) -> str:
             return (
                 f"the loss spiked from {figure(best)} to {figure(peak)} at step {step:,}, "
                 f"and was back at {figure(after)} by step {end:,}"
+            )
+        case Dip(start, end, usual, low):
+            when = f"at step {start:,}" if start == end else f"over steps {start:,} to {end:,}"
+            return (
+                f"{when} the training loss fell from {figure(usual)} to {figure(low)}, "
+                "as it does on repetitive text"
             )
         case Outlier(step, ratio, of_bad_data):
             whose = "the bad batch's" if of_bad_data else "the"

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from stability.diagnosis.detectors import largest_rise
 from stability.diagnosis.reading import Outcome, read
 from stability.diagnosis.words import OUTCOMES
+from stability.experiments.definitions.guards import GUARDS
 from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording.presets import recording, start_of
 from stability.training.corpus import alice
@@ -47,6 +49,7 @@ class Challenge:
     """At the end."""
     score: float = math.inf
     """At any step that was probed."""
+    may_spike: bool = True
 
 
 _Z_LOSS = Idea("z-loss", {"z_loss": SPECS["z_loss"].usual})
@@ -58,7 +61,7 @@ CHALLENGES = {
         "Meet the bad batch and finish the run, with the same optimiser and rate.",
         "bad-batch",
         (_Z_LOSS, Idea("Clipping", {"clip": SPECS["clip"].usual}), _QK_NORM),
-        locked=("optimizer", "lr", "schedule", "steps"),
+        locked=("optimizer", "lr", "schedule", "steps", "beta1", "cycle"),
         loss=2.7,
     ),
     "high-rate": Challenge(
@@ -66,7 +69,7 @@ CHALLENGES = {
         "Keep the learning rate and its schedule, without letting attention collapse.",
         "collapse",
         (Idea("Tighter clipping", {"clip": 0.1}), _Z_LOSS, _QK_NORM),
-        locked=("optimizer", "lr", "schedule", "warmup", "steps"),
+        locked=("optimizer", "lr", "schedule", "warmup", "steps", "epsilon", "cycle"),
         loss=2.5,
         score=300,
     ),
@@ -79,8 +82,21 @@ CHALLENGES = {
             Idea("Halve the rate", {"lr": PRESETS["spike"].plan.settings.lr / 2}),
             Idea("Another seed", {"seed": 2}),
         ),
-        locked=("optimizer", "steps", "clip", "skip", "zclip"),
+        locked=("optimizer", "steps", "clip", "skip", "adaptive_skip", "zclip", "cycle"),
         loss=2.7,
+    ),
+    "clipping-on": Challenge(
+        "Clipping is already on",
+        "AdamW, clipping, and one batch over and over: yet it spikes. Stop that, at the same rate.",
+        "same-batch",
+        (
+            Idea("Tighter clipping", {"clip": 0.1}),
+            Idea(GUARDS["beta2"].label, GUARDS["beta2"].settings),
+            Idea("Skipping", {"skip": True}),
+        ),
+        locked=("optimizer", "lr", "schedule", "steps", "seed", "cycle"),
+        loss=0.5,
+        may_spike=False,
     ),
 }
 
@@ -100,9 +116,12 @@ def judge(challenge: Challenge, timeline: Timeline) -> Verdict:
     if breach := _breach(challenge, timeline):
         return Verdict(False, f"{breach}, which is against the rules")
     curves = curves_of(timeline)
-    outcome = read(curves).outcome
+    reading = read(curves)
+    outcome = reading.outcome
     if outcome is Outcome.DIVERGED:
         return Verdict(False, f"it diverged at step {curves.step:,}")
+    if reading.spiked and not challenge.may_spike:
+        return Verdict(False, f"it spiked, by as much as {figure(largest_rise(curves))}")
     scores = curves.max_score.finite_or_huge()
     if scores.values.max() > challenge.score:
         peak = f"{figure(scores.values.max())} at step {scores.step(scores.values.argmax()):,}"

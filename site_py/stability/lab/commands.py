@@ -36,7 +36,7 @@ NEEDS_TEXT = (
 # These change the experiment. The others only move through it, or copy it out.
 EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset")
 REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo")
-NEEDING_NO_TEXT = (*REPLACEMENTS, "look", "view", "pause", "save")
+NEEDING_NO_TEXT = (*REPLACEMENTS, "look", "view", "edge", "pause", "save")
 
 
 class Discard(NamedTuple):
@@ -101,7 +101,7 @@ class Commands:
         self._strengths = fields.remembered(self._strengths, [plan.settings_at(lab.step)])
         exporting = f"The CSV follows once every branch has caught up: {lab.progress:.0%}."
         return {
-            **fields.inputs(plan, lab.step, self._strengths, self.close),
+            **fields.inputs(plan, lab.step, self._strengths, self.close, lab.shows_edge),
             "preset": _preset_of(plan),
             "running": lab.running,
             "over": lab.at_end,
@@ -118,6 +118,9 @@ class Commands:
 
     async def do_view(self, span: str) -> None:
         self.close = span == "close"
+
+    async def do_edge(self, shown: str) -> None:
+        self.lab.shows_edge = bool(shown)
 
     async def do_run(self, _: None) -> None:
         if self.lab.at_end:
@@ -167,9 +170,12 @@ class Commands:
         words = f"That replaced a later change: {', '.join(overridden)}."
         return Discard(words) if overridden and not forked else None
 
-    async def do_feed(self, text: str) -> None:
+    async def do_feed(self, typed: list[str]) -> None:
         plan, step = self._plan_in_progress()
-        self.lab.revise(plan.with_events(BadBatch(plan.batch_at(step), text)))
+        with naming("The number of bad batches"):
+            count = read_number(typed[1], whole=True)
+        event = BadBatch(plan.batch_at(step), typed[0], count)  # type: ignore[arg-type]
+        self.lab.revise(plan.with_events(event))
         self.lab.running = True
 
     async def do_drop(self, text: str) -> None:

@@ -10,6 +10,7 @@ from stability.training.settings import (
     KINDS,
     SPECS,
     Settings,
+    acts,
     allowed,
     checked,
     typed,
@@ -31,11 +32,12 @@ def remembered(strengths: Strengths, history: Iterable[Settings]) -> Strengths:
 
 
 def inputs(
-    plan: Plan, step: int, strengths: Strengths = USUAL, close: bool = False
+    plan: Plan, step: int, strengths: Strengths = USUAL, close: bool = False, edge: bool = False
 ) -> dict[str, Any]:
     """What every input is to hold at `step`, as `session.js` takes it."""
     settings = plan.settings_at(step)
-    controls = _controls(settings, strengths) | {"close_up": "on" if close else ""}
+    views = {"close_up": "on" if close else "", "edge": "on" if edge else ""}
+    controls = _controls(settings, strengths) | views
     return {"controls": controls, "idle": _idle(settings), "clock": [step, plan.steps]}
 
 
@@ -55,8 +57,7 @@ def _idle(settings: Settings) -> list[str]:
     return [
         name
         for name, spec in SPECS.items()
-        if (spec.only_with and getattr(settings, spec.only_with[0]) != spec.only_with[1])
-        or (spec.usual and not getattr(settings, name))
+        if not acts(name, settings) or (spec.usual and not getattr(settings, name))
     ]
 
 

@@ -34,12 +34,13 @@ def event(happening: Event, plan: Plan, whole: bool = False) -> str:
             return f"{setting(name, value)} from step {step:,}"
         case Drop(step, count):
             return f"{plural(count, 'batch', 'es')} dropped at step {step:,}"
-        case BadBatch(batch, text):
+        case BadBatch(batch, text, count):
             if not whole and len(text) > SHOWN_CHARACTERS:
                 text = text[:SHOWN_CHARACTERS] + "…"
-            steps = [step for step in plan.bad_steps if plan.batch_at(step) == batch]
+            steps = [step for step in plan.bad_steps if plan.batch_at(step) in happening.batches]
             when = f"at step {steps[0]:,}" if steps else f"dropped as batch {batch:,}"
-            return f"bad batch “{visible(text)}” {when}"
+            what = "bad batch" if count == 1 else plural(count, "bad batch", "es")
+            return f"{what} “{visible(text)}” {when}"
 
 
 def branches(plans: Mapping[str, Plan]) -> dict[str, str]:

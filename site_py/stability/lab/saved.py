@@ -15,7 +15,7 @@ from typing import Any
 
 from stability.errors import InputError
 from stability.training.corpus import Corpus, alice
-from stability.training.plan import EVENT_KINDS, Event, Plan, encode_plan
+from stability.training.plan import EVENT_KINDS, BadBatch, Event, Plan, encode_plan
 from stability.training.settings import (
     MAX_STEPS,
     settings_from,
@@ -164,7 +164,8 @@ def _event(value: Any) -> Event:
     kind = EVENT_KINDS[value["kind"]]
     names = [field.name for field in fields(kind)]
     given = _object(value, f"A {value['kind']} event", {"kind", *names})
-    return kind(*(given.get(name) for name in names))  # type: ignore[arg-type]
+    optional = {"count": 1} if kind is BadBatch else {}
+    return kind(*((optional | given).get(name) for name in names))  # type: ignore[arg-type]
 
 
 def _object(value: Any, what: str, allowed: set[str]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from stability.lab.saved import BRANCH_NAMES, MAX_EVENTS, SavedExperiment
 from stability.training.corpus import Corpus, alice
 from stability.training.plan import Plan, first_difference
 from stability.training.run import Run
+from stability.training.sharpness import SharpnessTrace
 from stability.training.timeline import Timeline
 
 LAB_STEPS = 50_000
@@ -43,6 +44,9 @@ class LabState:
         self.prediction: int | None = None
         self.preview: Timeline | None = None
         """A preset's recording, drawn faintly ahead of the run that repeats it."""
+        self.shows_edge = False
+        self.traces = {name: SharpnessTrace() for name in BRANCH_NAMES}
+        """While the edge is shown, the active branch's is kept up with its training."""
         self._replay: tuple[Timeline, Run] | None = None
 
     @property
@@ -86,8 +90,12 @@ class LabState:
         return sum(timeline.step for timeline in self.timelines.values()) / (wanted or 1)
 
     @property
+    def measuring(self) -> bool:
+        return self.shows_edge and self.traces[self.active].is_behind(self.timeline)
+
+    @property
     def busy(self) -> bool:
-        return self.running or self.catching_up or self.shown() is None
+        return self.running or self.catching_up or self.shown() is None or self.measuring
 
     def shown(self) -> Run | None:
         """The active branch's run as it was at the clock's step; None until it is replayed."""
@@ -182,6 +190,8 @@ class LabState:
             replay = self._replayed()
             replay.step()
             self.timeline.keep(replay.state)
+        elif self.measuring:
+            self.traces[self.active].advance(self.timeline)
         else:
             self.tick()
             self.running = not self.at_end

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from stability.model.arrays import Array
 from stability.model.layers import Backward, layer_norm, linear, soft_cap, softmax, unchanged
+from stability.model.options import ModelOptions
 from stability.model.parameters import HEAD_WIDTH, HEADS, WIDTH, Block
 from stability.model.products import matmul
 
@@ -17,14 +17,6 @@ USUAL_SCORE_LIMIT = 30.0
 """Where we set the guards that limit scores: about a healthy run's largest."""
 
 PairBackward = Callable[[Array, Array], tuple[Array, Array]]
-
-
-@dataclass(frozen=True)
-class AttentionOptions:
-    """The guards that live inside attention. A `soft_cap` of 0 is off."""
-
-    qk_norm: bool = False
-    soft_cap: float = 0.0
 
 
 class Pattern(NamedTuple):
@@ -78,7 +70,7 @@ def _join_heads(*parts: Array) -> Array:
 
 
 def attention(
-    x: Array, block: Block, length: int, options: AttentionOptions
+    x: Array, block: Block, length: int, options: ModelOptions
 ) -> tuple[Array, Backward, Pattern]:
     """(windows * length, width) -> the same"""
     projected, project_back = linear(x, block["qkv"])

@@ -4,9 +4,11 @@ import numpy as np
 
 from stability.model.arrays import Array
 
+SIGNIFICANT_BITS = 8
+
 
 def to_bfloat16(x: Array) -> Array:
-    """Round to the top 16 bits of a float32, ties to even: about three significant figures."""
-    bits = x.astype(np.float32).view(np.uint32)
-    rounded = (bits + np.uint32(0x7FFF) + ((bits >> 16) & 1)) & np.uint32(0xFFFF0000)
-    return np.asarray(rounded).view(np.float32).astype(np.float64)
+    """Round to about three significant figures, ties to even. Its range, 10^±38, is ignored."""
+    fraction, exponent = np.frexp(x)
+    rounded: Array = np.ldexp(np.rint(fraction * 2**SIGNIFICANT_BITS), exponent - SIGNIFICANT_BITS)
+    return rounded

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.model.arrays import Array, Ids
-from stability.model.attention import AttentionOptions, Pattern, attention
+from stability.model.attention import Pattern, attention
 from stability.model.layers import Backward, Layer, add_bias, embed, gelu, layer_norm, linear
+from stability.model.options import ModelOptions
 from stability.model.parameters import WIDTH, Block, Parameter, Parameters
 
 
@@ -39,7 +40,7 @@ def feed_forward(x: Array, block: Block) -> Layer:
 
 
 def transformer_block(
-    x: Array, block: Block, length: int, options: AttentionOptions
+    x: Array, block: Block, length: int, options: ModelOptions
 ) -> tuple[Array, Backward, Pattern]:
     """(windows * length, width) -> the same"""
     normed, first_norm_back = layer_norm(x, block["attention_gain"], block["attention_shift"])
@@ -55,13 +56,13 @@ def transformer_block(
     return h + fed, backward, pattern
 
 
-def forward(parameters: Parameters, ids: Ids, options: AttentionOptions) -> Forward:
+def forward(parameters: Parameters, ids: Ids, options: ModelOptions) -> Forward:
     """Run the model on `ids`, (windows, length)."""
     length = ids.shape[1]
     named = parameters.named
     table = named["embedding"]
     embedded, embed_back = embed(ids, table)
-    x = (embedded + positions(length)).reshape(-1, WIDTH)
+    x = (options.embed_scale * embedded + positions(length)).reshape(-1, WIDTH)
     block_backs, patterns = [], []
     for block in parameters.blocks:
         x, block_back, pattern = transformer_block(x, block, length, options)
@@ -76,6 +77,6 @@ def forward(parameters: Parameters, ids: Ids, options: AttentionOptions) -> Forw
         dx = norm_back(logits_back(dlogits))
         for block_back in reversed(block_backs):
             dx = block_back(dx)
-        embed_back(dx)
+        embed_back(options.embed_scale * dx)
 
     return Forward(logits, backward, patterns)

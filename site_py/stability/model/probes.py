@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.model.arrays import Array, Ids
-from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
 from stability.model.loss import cross_entropy, predict
+from stability.model.options import ModelOptions
 from stability.model.parameters import CONTEXT, Parameters
 
 # Row i of uniform attention has entropy ln(i + 1).
@@ -38,7 +38,7 @@ def largest_score(scores: Array) -> float:
     return float(np.abs(np.tril(scores)).max())
 
 
-def probe_in_parts(parameters: Parameters, windows: Ids, options: AttentionOptions) -> Probe:
+def probe_in_parts(parameters: Parameters, windows: Ids, options: ModelOptions) -> Probe:
     """Like `probe`, in memory that does not grow with the number of windows."""
     parts = [windows[start : start + PART] for start in range(0, len(windows), PART)]
     measured = np.array([probe(parameters, part, options) for part in parts])
@@ -47,7 +47,7 @@ def probe_in_parts(parameters: Parameters, windows: Ids, options: AttentionOptio
     return Probe(*means.tolist())._replace(max_score=float(measured[:, 1].max()))
 
 
-def probe(parameters: Parameters, windows: Ids, options: AttentionOptions) -> Probe:
+def probe(parameters: Parameters, windows: Ids, options: ModelOptions) -> Probe:
     """Measure the model on `windows`, (count, context + 1). A wrecked model may give NaN."""
     with np.errstate(all="ignore"):
         logits, _, patterns = forward(parameters, windows[:, :-1], options)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from stability.model.arrays import Array, Ids
-from stability.model.attention import AttentionOptions
 from stability.model.decoder import forward
 from stability.model.layers import softmax
+from stability.model.options import ModelOptions
 from stability.model.parameters import CONTEXT, VOCABULARY, Parameters
 
 
-def sample(parameters: Parameters, options: AttentionOptions, prompt: Ids, draws: Array) -> Ids:
+def sample(parameters: Parameters, options: ModelOptions, prompt: Ids, draws: Array) -> Ids:
     """Continue `prompt` by one character for each of `draws`, uniform in [0, 1)."""
     ids = prompt
     for draw in draws:

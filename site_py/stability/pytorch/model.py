@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stability.model.attention import AttentionOptions
 from stability.model.decoder import positions
+from stability.model.options import ModelOptions
 from stability.model.parameters import INITIAL_DEVIATION
 from stability.pytorch.sizes import Shape
 
@@ -23,7 +23,7 @@ class Output(NamedTuple):
 
 
 class Block(nn.Module):
-    def __init__(self, shape: Shape, options: AttentionOptions) -> None:
+    def __init__(self, shape: Shape, options: ModelOptions) -> None:
         super().__init__()
         self.heads, self.cap = shape.heads, options.soft_cap
         head_norm = nn.LayerNorm if options.qk_norm else nn.Identity
@@ -61,8 +61,9 @@ class Block(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, shape: Shape, options: AttentionOptions) -> None:
+    def __init__(self, shape: Shape, options: ModelOptions) -> None:
         super().__init__()
+        self.embed_scale = options.embed_scale
         self.embedding = nn.Parameter(torch.empty(shape.vocabulary, shape.width))
         self.positions: Tensor = (
             nn.Parameter(torch.empty(shape.context, shape.width))
@@ -79,7 +80,8 @@ class Decoder(nn.Module):
 
     def forward(self, ids: Tensor, with_scores: bool = False) -> Output:
         """`ids` is (windows, length)."""
-        x = functional.embedding(ids, self.embedding) + self.positions[: ids.shape[1]]
+        x = self.embed_scale * functional.embedding(ids, self.embedding)
+        x = x + self.positions[: ids.shape[1]]
         seen: list[tuple[Tensor, Tensor]] = []
         for block in self.blocks:
             x = block(x, seen if with_scores else None)

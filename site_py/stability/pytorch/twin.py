@@ -3,13 +3,13 @@
 import torch
 from torch import nn
 
-from stability.model.attention import AttentionOptions
+from stability.model.options import ModelOptions
 from stability.model.parameters import Parameter, Parameters
 from stability.pytorch.model import Decoder
 from stability.pytorch.sizes import Shape
 
 
-def twin(parameters: Parameters, options: AttentionOptions) -> Decoder:
+def twin(parameters: Parameters, options: ModelOptions) -> Decoder:
     model = Decoder(Shape(), options).double()
     with torch.no_grad():
         for ours, theirs in pair_up(parameters, model):

@@ -14,10 +14,10 @@ from stability.charts import svg
 from stability.charts.chart import Chart, Series, linear_axis
 from stability.diagnosis import detectors
 from stability.errors import InputError
-from stability.experiments.definitions import catalogue, chapter, evidence, variant
+from stability.experiments.definitions import catalogue, chapter, clipped, evidence, guards, variant
 from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording import archive, studies
-from stability.experiments.statistics import replication, spreads, tallies
+from stability.experiments.statistics import edge, replication, spreads, tallies
 from stability.lab import saved
 from stability.lab.challenges import CHALLENGES
 from stability.lab.state import LAB_STEPS
@@ -26,12 +26,12 @@ from stability.model import parameters
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.pytorch.sizes import SIZES
-from stability.site import excerpts, licences, tables, widget_html
+from stability.site import excerpts, guard_tables, licences, tables, widget_html
 from stability.site.formulas import formula
-from stability.training import corpus, schedules
+from stability.training import corpus, schedules, sharpness
 from stability.training.corpus import alice
 from stability.training.optimizers import adamw
-from stability.training.settings import Settings
+from stability.training.settings import MEMORISED_BATCHES, Settings
 from stability.training.stages import skip, zclip
 from stability.widget import find
 from stability.wording import figure, tick
@@ -104,6 +104,11 @@ def _environment() -> Environment:
         "challenges": CHALLENGES,
         "replication": replication,
         "evidence": evidence,
+        "guards": guards,
+        "clipped": clipped,
+        "edge": edge,
+        "sharpness": sharpness,
+        "guard_tables": guard_tables,
         "tallies": tallies,
         "detectors": detectors,
         "studies": studies,
@@ -122,6 +127,7 @@ def _environment() -> Environment:
         "model": parameters,
         "corpora": corpus,
         "adamw": adamw,
+        "memorised_batches": MEMORISED_BATCHES,
         "schedules": schedules,
         "skip": skip,
         "zclip": zclip,

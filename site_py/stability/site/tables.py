@@ -1,11 +1,10 @@
 """The tables of the chapter and of the Results page."""
 
+import shlex
 from collections.abc import Callable
 from operator import attrgetter
 
-from stability.charts.seeds import guard_colour
 from stability.experiments.definitions.chapter import ATTENTION, BAD_BATCH
-from stability.experiments.definitions.evidence import FAILURES, GUARDS
 from stability.experiments.definitions.variant import BAD_STEP, SEEDS, SHOWN_SEED, Variant
 from stability.experiments.recording.archive import SeedRecord, load
 from stability.experiments.statistics import original, replication, tallies
@@ -17,10 +16,10 @@ from stability.experiments.statistics.spreads import (
     rise,
     survivors_of,
 )
-from stability.lab.labels import setting
 from stability.markup import Html, join, swatch, table, tag
 from stability.pytorch import sizes
-from stability.training.settings import KINDS, SPECS, Settings, value_range
+from stability.training.plan import BadBatch, Plan
+from stability.training.settings import KINDS, SPECS, Settings, changed_from, value_range
 from stability.training.spec import Spec
 from stability.widgets.spike import losses_around_bad_batch
 from stability.wording import MEASURE_NAMES, figure
@@ -132,7 +131,9 @@ def flags() -> str:
     def row(name: str, spec: Spec) -> str:
         values = "" if KINDS[name] is bool else value_range(name)
         default = "off" if KINDS[name] is bool else getattr(Settings(), name)
-        condition = " (with `--{} {}`)".format(*spec.only_with) if spec.only_with else ""
+        condition = ""
+        if spec.only_with:
+            condition = f" (with `--{spec.only_with[0]}` {' or '.join(spec.only_with[1])})"
         meaning = spec.help[0].upper() + spec.help[1:] + condition
         return f"| `--{name.replace('_', '-')}` | {meaning} | {values} | {default} |"
 
@@ -140,33 +141,16 @@ def flags() -> str:
     return "\n".join(head + [row(name, spec) for name, spec in SPECS.items()])
 
 
-def guards_against_failures() -> Html:
-    def cell(guard: str, failure: str) -> Html:
-        count = tallies.survivors(guard, failure)
-        finished = tallies.usable_losses(guard, failure)
-        loss = str(finished) if len(finished.values) > 1 else "".join(map(figure, finished.values))
-        survival = tag("b" if count == len(SEEDS) else "span", tallies.out_of_all(count))
-        return join(survival, tag("small", loss or "all lost"))
-
-    def cost(guard: str) -> Html:
-        if guard == "none":
-            return join("—")
-        spread = tallies.cost(guard)
-        mean = f"{spread.mean:+z.2f}".replace("-", "−")
-        return join(mean, tag("small", f"± {spread.deviation:.2f}"))
-
-    def heading(failure: str) -> Html:
-        title, plan = FAILURES[failure]
-        optimiser = setting("optimizer", plan.settings.optimizer)
-        return join(title, tag("small", f"{optimiser}, {plan.settings.lr:g}"))
-
-    failures = [name for name in FAILURES if name != "healthy"]
-    rows = [
-        [swatch(guard_colour(guard), label), *(cell(guard, f) for f in failures), cost(guard)]
-        for guard, (label, _) in GUARDS.items()
-    ]
-    head = ["Guard", *(heading(name) for name in failures), "Cost when healthy"]
-    return table(head, rows, "Each guard against each failure")
+def flags_of(plan: Plan) -> str:
+    """Those that make `stability train` carry out this plan, which may have one bad stretch."""
+    words = []
+    for name, value in changed_from(Settings(), plan.settings).items():
+        words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    for event in plan.events:
+        assert isinstance(event, BadBatch)
+        words += ["--bad-batch-at", str(event.batch), "--bad-batches", str(event.count)]
+        words += ["--bad-text", event.text]
+    return shlex.join(word.removesuffix(".0") for word in words)
 
 
 def larger_runs(size: str, measure: str) -> Html:

@@ -7,6 +7,7 @@ from stability.diagnosis.detectors import divergence
 from stability.diagnosis.findings import Divergence
 from stability.diagnosis.reading import Reading, read
 from stability.model.probes import Probe
+from stability.training.plan import Plan
 from stability.training.timeline import Timeline
 
 GO_BACK = 100
@@ -30,8 +31,9 @@ def curves_of(timeline: Timeline, at: tuple[int, Probe] | None = None) -> Curves
     def logged(name: str) -> Signal:
         return Signal(*(each[:attempted] for each in timeline.curve(name)))
 
+    on_cycle = cycle_loss(timeline.plan, step, logged("train_loss"))
     return Curves(
-        probed("val_loss"),
+        on_cycle or probed("val_loss"),
         logged("train_loss"),
         logged("grad_norm"),
         probed("max_score"),
@@ -39,7 +41,25 @@ def curves_of(timeline: Timeline, at: tuple[int, Probe] | None = None) -> Curves
         bad_data=[each for each in timeline.plan.bad_steps if each < attempted],
         diverged_at=step if diverged else None,
         trivial_loss=timeline.run.corpus.trivial_loss,
+        memorised=on_cycle is not None,
     )
+
+
+def cycle_loss(plan: Plan, step: int, training: Signal) -> Signal | None:
+    """If the run is memorising at `step`: its mean loss on the batches that it now repeats."""
+    settings = plan.settings_at(max(0, step - 1))
+    if not settings.memorises:
+        return None
+    began = [change.step for name in ("cycle", "seed") for change in plan.changes(name)]
+    since = max((each for each in began if each < step), default=0)
+    ordinary = (training.steps >= since) & ~np.isin(training.steps, plan.bad_steps, kind="sort")
+    steps, losses = training.steps[ordinary], training.values[ordinary]
+    if not len(steps):
+        return None
+    totals = np.convolve(losses, np.ones(settings.cycle))[: len(losses)]
+    means = totals / np.minimum(np.arange(len(losses)) + 1, settings.cycle)
+    # The loss at `step` itself is known only once that step is trained.
+    return Signal(np.append(steps, step), np.append(means, means[-1]))
 
 
 def examine(timeline: Timeline) -> Reading:

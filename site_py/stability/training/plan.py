@@ -1,5 +1,7 @@
 """A run as a value: settings and timed events decide it completely."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -19,11 +21,12 @@ from stability.training.spec import Value
 from stability.training.text import spell
 
 MAX_BAD_TEXT = 144
+MAX_BAD_BATCHES = 1000
 
 
 @dataclass(frozen=True)
 class BadBatch:
-    """Replaces a batch with `text`, repeated.
+    """Replaces `count` batches in a row with `text`, repeated.
 
     It sits in the data stream, so dropping the batches around it drops it too. Until batches
     are dropped, batch n is the one that step n trains on.
@@ -31,15 +34,22 @@ class BadBatch:
 
     batch: int
     text: str = "@"
+    count: int = 1
 
     def __post_init__(self) -> None:
         _keep_whole(self, "batch")
+        count = whole_number("The number of bad batches", self.count, 1, MAX_BAD_BATCHES)
+        object.__setattr__(self, "count", count)
         if not isinstance(self.text, str) or not 0 < len(self.text) <= MAX_BAD_TEXT:
             raise InputError(f"A bad batch needs a text of 1 to {MAX_BAD_TEXT} characters.")
         text, dropped = spell(self.text)
         if dropped or not text:
             raise InputError("A bad batch can hold only a–z, digits, spaces and punctuation.")
         object.__setattr__(self, "text", text[:MAX_BAD_TEXT])
+
+    @property
+    def batches(self) -> range:
+        return range(self.batch, self.batch + self.count)
 
 
 @dataclass(frozen=True)
@@ -135,14 +145,18 @@ class Plan:
     @cached_property
     def bad_steps(self) -> list[int]:
         """The steps that meet a bad batch, in order."""
-        starts = {0} | {event.step for event in self.events if isinstance(event, Drop)}
-        offsets = {self.batch_at(start) - start for start in starts}
-        candidates = {batch - offset for batch in self._bad_texts for offset in offsets}
-        return sorted(step for step in candidates if step >= 0 and self.bad_text_at(step))
+        starts = sorted({0} | {event.step for event in self.events if isinstance(event, Drop)})
+        batches, steps = sorted(self._bad_texts), []
+        for start, end in zip(starts, [*starts[1:], math.inf], strict=True):
+            offset = self.batch_at(start) - start
+            first, last = (bisect_left(batches, step + offset) for step in (start, end))
+            steps += [batch - offset for batch in batches[first:last]]
+        return steps
 
     @cached_property
     def _bad_texts(self) -> dict[int, str]:
-        return {event.batch: event.text for event in self.events if isinstance(event, BadBatch)}
+        bad = [event for event in self.events if isinstance(event, BadBatch)]
+        return {batch: event.text for event in bad for batch in event.batches}
 
     @cached_property
     def _eras(self) -> list[tuple[int, Settings]]:
@@ -159,12 +173,19 @@ def _applied(change: Change, settings: Settings) -> Settings:
 
 def encode_plan(plan: Plan, defaults: bool = False) -> dict[str, Any]:
     """As JSON values. Without `defaults`, it stays the same when a setting is added."""
-    kinds = {kind: name for name, kind in EVENT_KINDS.items()}
     every = {name: getattr(plan.settings, name) for name in SPECS}
     return {
         "settings": every if defaults else changed_from(Settings(), plan.settings),
-        "events": [{"kind": kinds[type(event)], **asdict(event)} for event in plan.events],
+        "events": [_encode_event(event) for event in plan.events],
     }
+
+
+def _encode_event(event: Event) -> dict[str, Any]:
+    kind = next(name for name, each in EVENT_KINDS.items() if isinstance(event, each))
+    encoded = {"kind": kind, **asdict(event)}
+    if isinstance(event, BadBatch) and event.count == 1:
+        del encoded["count"]
+    return encoded
 
 
 def given_events(arguments: Iterable[object]) -> tuple[Event, ...]:

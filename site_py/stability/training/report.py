@@ -9,7 +9,7 @@ from stability.diagnosis.words import describe, outcome_in_words, sentence
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.training.corpus import Corpus
-from stability.training.examine import examine
+from stability.training.examine import curves_of, examine
 from stability.training.plan import Plan
 from stability.training.timeline import EVERY_25, Timeline
 from stability.wording import figure, plural
@@ -55,6 +55,8 @@ def summary(timeline: Timeline) -> str:
         "steps skipped": f"{len(timeline.skipped()):,}",
     }
     reading = examine(timeline)
+    if (curves := curves_of(timeline)).memorised:
+        rows["loss on the repeated batches"] = figure(curves.loss.values[-1], 3)
     rows["outcome"] = outcome_in_words(reading)
     notable = [f for f in reading.findings if not isinstance(f, Outlier) or f.of_bad_data]
     found = [sentence(describe(finding)) for finding in notable[:SHOWN_FINDINGS]]

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from stability.model.attention import AttentionOptions
+from stability.model.arrays import Ids
+from stability.model.options import ModelOptions
 from stability.model.parameters import Parameters
 from stability.model.probes import Probe, probe, probe_in_parts
 from stability.training.context import Log
@@ -33,9 +34,16 @@ class Run:
         return self.diverged_at is not None or self.state.step >= self.plan.steps
 
     @property
-    def options(self) -> AttentionOptions:
+    def options(self) -> ModelOptions:
         """Those that the present weights were trained with."""
         return self.plan.settings_at(max(0, self.state.step - 1)).options
+
+    def next_batch(self) -> Ids:
+        plan, step = self.plan, self.state.step
+        if bad_text := plan.bad_text_at(step):
+            return repeated_batch(bad_text)
+        settings, number = plan.settings_at(step), plan.batch_at(step)
+        return self.corpus.batch(settings.seed, number % (settings.cycle or number + 1))
 
     def step(self) -> Log:
         """Train on one batch. If that diverges, the state stays as it was."""
@@ -44,11 +52,7 @@ class Run:
         if state.step and settings.optimizer != plan.settings_at(state.step - 1).optimizer:
             # One optimiser's memory means nothing to the other.
             state = replace(state, memories=state.memories | {STAGE: {}})
-        if bad_text := plan.bad_text_at(state.step):
-            batch = repeated_batch(bad_text)
-        else:
-            batch = self.corpus.batch(settings.seed, plan.batch_at(state.step))
-        after, log = train_step(state, batch, settings, self._scratch)
+        after, log = train_step(state, self.next_batch(), settings, self._scratch)
         if after is None:
             self.diverged_at = state.step
         else:

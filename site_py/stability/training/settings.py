@@ -9,13 +9,15 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from stability.errors import InputError
-from stability.model.attention import USUAL_SCORE_LIMIT, AttentionOptions
+from stability.model.attention import USUAL_SCORE_LIMIT
+from stability.model.options import ModelOptions
 from stability.numerals import read_number
 from stability.training import stages
-from stability.training.optimizers import OPTIMIZERS
+from stability.training.optimizers import OPTIMIZERS, adamw, momentum
 from stability.training.spec import Spec, Value
 
 MAX_STEPS = 1_000_000
+MEMORISED_BATCHES = 16
 _SWITCHES = {
     **dict.fromkeys(("true", "on", "yes", "1"), True),
     **dict.fromkeys(("false", "off", "no", "0"), False),
@@ -36,7 +38,7 @@ _StageSettings: Any = make_dataclass(
     frozen=True,
     kw_only=True,
 )
-_ADAMW = ("optimizer", "adamw")
+_ADAMW = ("optimizer", ("adamw", "muon"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,15 +58,33 @@ class Settings(_StageSettings):  # type: ignore[misc]
         "steps to reach the peak rate",
         0,
         MAX_STEPS,
-        only_with=("schedule", "cosine"),
+        only_with=("schedule", ("cosine",)),
     )
     steps: int = _setting(2000, "steps", "the length of the run", 1, MAX_STEPS)
     seed: int = _setting(1, "seed", "decides the order of the batches", 0, 2**32 - 1)
+    cycle: int = _setting(
+        0, "batch cycle", "repeats the first so many batches; 0 is off", 0, MAX_STEPS
+    )
+    beta1: float = _setting(
+        momentum.BETA1, "β₁", "momentum: the memory of the gradient's direction", 0, 0.999999
+    )
     beta2: float = _setting(
         0.99, "β₂", "AdamW's memory of gradient sizes", 0, 0.999999, only_with=_ADAMW
     )
+    epsilon: float = _setting(
+        adamw.EPSILON, "ε", "the least that AdamW divides by", 1e-30, 1, only_with=_ADAMW
+    )
     weight_decay: float = _setting(
         0.01, "weight decay", "shrinks the matrices", 0, 10, only_with=_ADAMW
+    )
+    embed_scale: float = _setting(
+        1.0, "embedding scale", "multiplies the embedding on the way in", 0.001, 1000
+    )
+    update_clip: bool = _setting(
+        False,
+        "update clipping",
+        "slows AdamW where a gradient outgrows its memory",
+        only_with=_ADAMW,
     )
     qk_norm: bool = _setting(False, "QK-norm", "stops attention scores growing with the weights")
     z_loss: float = _setting(
@@ -79,8 +99,13 @@ class Settings(_StageSettings):  # type: ignore[misc]
             object.__setattr__(self, name, checked(name, getattr(self, name)))
 
     @property
-    def options(self) -> AttentionOptions:
-        return AttentionOptions(self.qk_norm, self.soft_cap)
+    def memorises(self) -> bool:
+        """With so few batches the model learns them by heart, and validation says nothing."""
+        return 0 < self.cycle <= MEMORISED_BATCHES
+
+    @property
+    def options(self) -> ModelOptions:
+        return ModelOptions(self.qk_norm, self.soft_cap, self.embed_scale)
 
 
 def _all_specs() -> dict[str, Spec]:
@@ -100,6 +125,12 @@ def settings_from(values: Mapping[str, object]) -> Settings:
     """Like `Settings(**values)`, but an unknown name is an `InputError` too."""
     known: dict[str, Any] = {name: checked(name, value) for name, value in values.items()}
     return Settings(**known)
+
+
+def acts(name: str, settings: Settings) -> bool:
+    """Whether the setting `name` can have any effect, given the others."""
+    needs = SPECS[name].only_with
+    return needs is None or getattr(settings, needs[0]) in needs[1]
 
 
 def changed_from(reference: Settings, settings: Settings) -> dict[str, Value]:
@@ -146,8 +177,11 @@ def value_range(name: str) -> str:
     spec = SPECS[name]
     if KINDS[name] in (bool, str):
         return " or ".join(spec.choices or ("true", "false"))
-    low, high = (f"{end:,.6f}".rstrip("0").rstrip(".") for end in (spec.low, spec.high))
-    return f"{low} to {high}"
+    return f"{_as_typed(spec.low)} to {_as_typed(spec.high)}"
+
+
+def _as_typed(end: float) -> str:
+    return f"{end:g}" if 0 < end < 1e-6 else f"{end:,.6f}".rstrip("0").rstrip(".")
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -16,8 +16,8 @@ class Spec:
     low: float = 0
     high: float = 0
     choices: tuple[str, ...] = ()
-    only_with: tuple[str, str] | None = None
-    """It has an effect only while this other setting has this value."""
+    only_with: tuple[str, tuple[str, ...]] | None = None
+    """It has an effect only while this other setting has one of these values."""
     usual: float = 0
     """For a guard that 0 turns off, the strength that the lab turns it on with."""
 
@@ -29,5 +29,7 @@ class Spec:
 
     @property
     def title(self) -> str:
-        keeps_its_case = self.label in ("z-loss", "β₂") or not self.label.islower()
+        keeps_its_case = (
+            self.label.startswith(("z-loss", "bfloat16", "β", "ε")) or not self.label.islower()
+        )
         return self.label if keeps_its_case else self.label.capitalize()

@@ -1,6 +1,7 @@
 """A run together with its past: what it measured, and checkpoints to go back to."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Container, Sequence
 from numbers import Real
 
@@ -78,7 +79,9 @@ class Timeline:
 
     def _probe_if_due(self) -> None:
         step = self.step
-        eventful = any(step - bad in AROUND_A_BAD_BATCH for bad in self.plan.bad_steps)
+        bad = self.plan.bad_steps
+        latest = bad[: bisect_right(bad, step)][-AROUND_A_BAD_BATCH[-1] - 1 :]
+        eventful = any(step - each in AROUND_A_BAD_BATCH for each in latest)
         if step in self.probe_steps or eventful or self.run.finished:
             self.probes[step] = self.run.probe()
 

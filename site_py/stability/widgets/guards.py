@@ -1,10 +1,11 @@
-"""Guards against failures: every seed of one column of the table."""
+"""Guards against failures: every seed of one column of the tables."""
 
 import numpy as np
 
 from stability.charts.chart import Axis, Chart, Note, Rule
-from stability.charts.seeds import FAN, dots, guard_colour, linked_table
-from stability.experiments.definitions.evidence import FAILURES, GUARDS, table_run
+from stability.charts.seeds import FAN, Measure, dots, final_measure, guard_colour, linked_table
+from stability.diagnosis.detectors import RISE, largest_rise
+from stability.experiments.definitions.guards import FAILURES, guards_for, label, table_run
 from stability.experiments.definitions.variant import SEEDS
 from stability.experiments.recording.archive import load
 from stability.experiments.statistics import tallies
@@ -12,48 +13,52 @@ from stability.markup import join, tag
 from stability.training.corpus import alice
 from stability.widget import Controls, Frame, Widget
 
-LOST = 3.2
 LOSS_AXIS = Axis(
-    "Final validation loss", 2.15, LOST + 0.13, (2.2, 2.4, 2.6, 2.8, 3, LOST), names={LOST: "lost"}
+    "Final validation loss", 1.95, 3.38, (2, 2.25, 2.5, 2.75, 3, 3.22), names={3.22: "lost"}
 )
-RANKS = np.tile(np.linspace(-0.1, 0.1, 5), 2), np.repeat([0.17, -0.17], 5)
-BORDERS = [0.5 - row for row in range(len(GUARDS) + 1)]
+RISE_AXIS = Axis("Largest rise in the loss", -0.1, 8.9, (0, 2, 4, 6, 8), names={8: "lost"})
+RANKS = np.tile(np.linspace(-0.08, 0.08, 5), 2), np.repeat([0.17, -0.17], 5)
+LARGEST_RISE = Measure("largest rise", lambda run: largest_rise(run.curves), judges_spikes=True)
 
 
 def frame(controls: Controls) -> Frame:
     failure = controls["failure"]
+    passes, guards = FAILURES[failure].passes, guards_for(failure)
+    axis, measure = (RISE_AXIS, LARGEST_RISE) if passes else (LOSS_AXIS, final_measure("val_loss"))
+    feat = "never spike" if passes else "survive"
     series, notes = [], []
-    for row, (guard, (label, _)) in enumerate(GUARDS.items()):
+    for row, guard in enumerate(guards):
         name = table_run(guard, failure)
         runs = load(name).runs
         lost = np.array([run.outcome.lost for run in runs])
         # Lost runs have no loss to show, so they stand in two ranks.
-        across = np.where(lost, LOST + RANKS[0], [run.whole.val_loss for run in runs])
-        up = np.where(lost, RANKS[1], 0.14 * FAN - 0.18)
-        series += dots(name, guard_colour(guard), across, up - row)
-        tally = tallies.out_of_all(tallies.survivors(guard, failure))
-        notes.append(Note(LOSS_AXIS.low, 0.48 - row, f"{label}: {tally} survive"))
-    unlabelled = dict.fromkeys(BORDERS, " ")
-    rows = Axis(FAILURES[failure][0], BORDERS[-1] - 0.02, 0.52, BORDERS, names=unlabelled)
-    cures = [
-        label
-        for guard, (label, _) in GUARDS.items()
-        if tallies.survivors(guard, failure) == len(SEEDS)
-    ]
+        ranks = axis.ticks[-1] + RANKS[0] * (axis.high - axis.low) / 1.2
+        across = np.where(lost, ranks, [measure.of(run) for run in runs])
+        up = np.where(lost, RANKS[1], 0.12 * FAN - 0.2)
+        series += dots(name, guard_colour(guard), across, up - row, measure)
+        tally = tallies.out_of_all(tallies.unharmed(guard, failure))
+        notes.append(Note(axis.low, 0.48 - row, f"{label(guard, failure)}: {tally} {feat}"))
+    borders = [0.5 - row for row in range(len(guards) + 1)]
+    title = FAILURES[failure].label
+    rows = Axis(title, borders[-1] - 0.02, 0.52, borders, names=dict.fromkeys(borders, " "))
+    cures = [label(g, failure) for g in guards if tallies.unharmed(g, failure) == len(SEEDS)]
     verdict = (
         "Every run survives, whatever its guard."
-        if len(cures) == len(GUARDS)
-        else f"All {len(SEEDS)} seeds survive with: {', '.join(cures) or 'no guard here'}."
+        if len(cures) == len(guards)
+        else f"All {len(SEEDS)} seeds {feat} with: {', '.join(cures) or 'no guard here'}."
+    )
+    hollow = (
+        "A hollow dot spiked, right of the dotted line, or was lost."
+        if passes
+        else "A hollow dot did not survive: left of the dotted line, it finished but had collapsed."
     )
     return {
-        "chart": Chart(LOSS_AXIS, rows, series, [Rule(alice().trivial_loss)], notes),
-        "links": linked_table([table_run(guard, failure) for guard in GUARDS]),
+        "chart": Chart(axis, rows, series, [Rule(RISE if passes else alice().trivial_loss)], notes),
+        "links": linked_table({table_run(g, failure): label(g, failure) for g in guards}, measure),
         "caption": join(
-            tag("b", verdict),
-            " One dot a seed; click one to train that run in the lab. A hollow dot did not survive:"
-            " left of the dotted line, it finished but had collapsed.",
+            tag("b", verdict), f" One dot a seed; click one to train that run in the lab. {hollow}"
         ),
     }
 
 
-WIDGET = Widget(frame, {"failure": "collapse"}, recorded={"failure": list(FAILURES)}, live=False)
+WIDGET = Widget(frame, {"failure": "same-batch"}, {"failure": list(FAILURES)}, live=False)

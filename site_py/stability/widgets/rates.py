@@ -1,7 +1,7 @@
 """The map: final loss against learning rate, for four ways of treating attention scores."""
 
 from stability.charts.chart import Axis, Chart, Rule, Series, extent, linear_axis, log_axis
-from stability.charts.seeds import FAN, dots, guard_colour, linked_table
+from stability.charts.seeds import FAN, dots, final_measure, guard_colour, linked_table
 from stability.experiments.definitions.evidence import MAPPED, RATES, map_run
 from stability.experiments.statistics import tallies
 from stability.markup import join, swatch, table, tag
@@ -24,7 +24,11 @@ def frame(controls: Controls) -> Frame:
         for rate, spread in zip(RATES, spreads, strict=True):
             across = rate * beside * 1.03**FAN
             series += dots(
-                map_run(guard, rate), guard_colour(guard), across, spread.values, measure
+                map_run(guard, rate),
+                guard_colour(guard),
+                across,
+                spread.values,
+                final_measure(measure),
             )
     axis = (
         log_axis("Final largest score, before any cap (log scale)", *extent(series))
@@ -36,7 +40,10 @@ def frame(controls: Controls) -> Frame:
         "key": join(*(swatch(guard_colour(guard), label) for guard, label in MAPPED.items())),
         "table": _table(chosen),
         "caption": _caption(chosen),
-        "links": linked_table([map_run(guard, chosen) for guard in MAPPED], measure),
+        "links": linked_table(
+            {map_run(guard, chosen): label for guard, label in MAPPED.items()},
+            final_measure(measure),
+        ),
     }
 
 

@@ -1,6 +1,12 @@
 """Every variant, by the group that `stability record` knows it by, and by its own name."""
 
-from stability.experiments.definitions import chapter, evidence
+from stability.experiments.definitions import chapter, clipped, evidence, guards
 
-GROUPS = {"attention": chapter.ATTENTION, "bad-batch": chapter.BAD_BATCH, **evidence.GROUPS}
+GROUPS = {
+    "attention": chapter.ATTENTION,
+    "bad-batch": chapter.BAD_BATCH,
+    **clipped.GROUPS,
+    "guards": guards.TABLE,
+    **evidence.GROUPS,
+}
 VARIANTS = {variant.name: variant for variants in GROUPS.values() for variant in variants}

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stability.experiments.definitions import evidence
+from stability.experiments.definitions.guards import guarded
 from stability.experiments.definitions.variant import (
     BAD_RUN_STEPS,
     BAD_STEP,
@@ -28,7 +28,7 @@ def _attention(name: str, label: str, settings: Settings, played: bool = False) 
 def _bad_batch(name: str, label: str, settings: Settings, *guards: str) -> Variant:
     settings = replace(settings, schedule="constant", steps=BAD_RUN_STEPS)
     probe_steps = tuple(sorted({*EVERY_STEP, *range(0, settings.steps + 1, 10)}))
-    plan = evidence.guarded(Plan(settings, (BadBatch(BAD_STEP),)), *guards)
+    plan = guarded(Plan(settings, (BadBatch(BAD_STEP),)), *guards)
     return Variant("bad-batch", name, label, plan, probe_steps, BAD_STEP - 4)
 
 

@@ -2,48 +2,19 @@
 
 from dataclasses import replace
 
+from stability.experiments.definitions.guards import guarded
 from stability.experiments.definitions.variant import (
-    BAD_RUN_STEPS,
     BAD_STEP,
     HIGH_RATE,
     MOMENTUM,
     PLAYER_STEPS,
-    SPIKE_RATE,
     Variant,
 )
 from stability.model.attention import USUAL_SCORE_LIMIT
 from stability.training.plan import BadBatch, Plan
-from stability.training.settings import SPECS, Settings, settings_from
-from stability.training.spec import Value
+from stability.training.settings import Settings
 
 LIMIT = USUAL_SCORE_LIMIT
-
-
-def _on(*names: str) -> dict[str, Value]:
-    return {name: SPECS[name].usual or True for name in names}
-
-
-GUARDS = {
-    "none": ("No guard", _on()),
-    "clip": ("Clipping", _on("clip")),
-    "skip": ("Skipping", _on("skip")),
-    "zclip": ("ZClip", _on("zclip")),
-    "zclip-limited": ("ZClip + limit", _on("zclip", "clip")),
-    "qk-norm": ("QK-norm", _on("qk_norm")),
-    "soft-cap": ("Soft-cap", _on("soft_cap")),
-    "qk-clip": ("QK-Clip", _on("qk_clip")),
-    "z-loss": ("z-loss", _on("z_loss")),
-}
-
-FAILURES = {
-    "collapse": ("Attention collapse", Plan(Settings(lr=HIGH_RATE, clip=0))),
-    "bad-batch": (
-        "One bad batch",
-        Plan(replace(MOMENTUM, steps=BAD_RUN_STEPS), (BadBatch(BAD_STEP),)),
-    ),
-    "spike": ("Spike, no bad data", Plan(replace(MOMENTUM, lr=SPIKE_RATE))),
-    "healthy": ("Healthy run", Plan(Settings(clip=0))),
-}
 
 RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 MAPPED = {"none": "Baseline", "qk-norm": "QK-norm", "soft-cap": "Soft-cap", "qk-clip": "QK-Clip"}
@@ -56,29 +27,14 @@ SPIKY_STEPS = 3000
 LONG_STEPS = 10_000
 
 
-def guarded(plan: Plan, *guards: str) -> Plan:
-    changes = {name: value for guard in guards for name, value in GUARDS[guard][1].items()}
-    return replace(plan, settings=settings_from(vars(plan.settings) | changes))
-
-
 def map_run(guard: str, rate: float) -> str:
     return f"{guard}-at-{rate:g}"
 
 
-def table_run(guard: str, failure: str) -> str:
-    return f"{guard}-against-{failure}"
-
-
 _MAP = tuple(
-    Variant("map", map_run(guard, rate), label, guarded(Plan(Settings(lr=rate)), guard))
+    Variant("map", map_run(guard, rate), label, guarded(Plan(Settings(lr=rate)), guard, "clip"))
     for guard, label in MAPPED.items()
     for rate in RATES
-)
-
-_TABLE = tuple(
-    Variant("guards", table_run(guard, failure), label, guarded(plan, guard))
-    for failure, (_, plan) in FAILURES.items()
-    for guard, (label, _) in GUARDS.items()
 )
 
 _HIGH = Plan(Settings(lr=HIGH_RATE))
@@ -143,7 +99,6 @@ _SPIKES = tuple(
 
 GROUPS = {
     "map": _MAP,
-    "guards": _TABLE,
     "soft-cap": _SOFT_CAP,
     "z-loss": _Z_LOSS,
     "beta2": _BETA2,

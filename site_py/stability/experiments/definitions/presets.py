@@ -1,9 +1,9 @@
-"""The lab's presets: seed 1 of four recorded variants."""
+"""The lab's presets: seed 1 of some recorded variants."""
 
 from dataclasses import dataclass
 
 from stability.experiments.definitions.catalogue import VARIANTS
-from stability.experiments.definitions.evidence import table_run
+from stability.experiments.definitions.guards import CLIPPED, table_run
 from stability.training.plan import Plan
 
 
@@ -18,4 +18,5 @@ PRESETS = {
     "collapse": Preset("Attention collapse", VARIANTS["baseline-high"].plan),
     "bad-batch": Preset("One bad batch", VARIANTS["unguarded"].plan),
     "spike": Preset("Spike, no bad data", VARIANTS[table_run("none", "spike")].plan),
+    **{name: Preset(failure.label, failure.plan) for name, failure in CLIPPED.items()},
 }

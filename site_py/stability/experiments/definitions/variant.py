@@ -36,7 +36,8 @@ class Variant:
     anchor_step: int | None = None
     """The shown seed's whole state is saved here, so that a test can resume from it.
 
-    Without one, only the first few steps' logs are kept: enough for a test, and small.
+    Without one, only the first few steps' logs are kept: enough for a test, and small. A run
+    that memorises is judged by its training loss, and keeps all of it.
     """
     weight_steps: tuple[int, ...] = ()
     """The shown seed's weights are saved at these steps."""

@@ -5,7 +5,6 @@ Each variant has up to two NumPy archives in `animations/EXPERIMENT/`, with noth
 """
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from stability.diagnosis.curves import Curves, Signal
-from stability.diagnosis.reading import Outcome, read
+from stability.diagnosis.reading import Outcome, Reading, read
 from stability.experiments.definitions.catalogue import VARIANTS
 from stability.experiments.definitions.variant import SEEDS, Variant
 from stability.model.arrays import Array, Ids
@@ -23,6 +22,8 @@ from stability.model.probes import Probe
 from stability.paths import ANIMATIONS
 from stability.training.checkpoint import state_from_arrays
 from stability.training.corpus import alice
+from stability.training.examine import cycle_loss
+from stability.training.plan import Plan
 from stability.training.step import State
 
 
@@ -38,7 +39,7 @@ def checkpoints_path(variant: Variant, root: Path = ANIMATIONS) -> Path:
 class SeedRecord:
     """One run. Its curves stop where it diverged."""
 
-    seed: int
+    plan: Plan
     train_loss: Array
     grad_norm: Array
     skipped: Ids
@@ -49,6 +50,10 @@ class SeedRecord:
     """The last weights, on the whole validation split."""
     diverged_at: int | None
     study: dict[str, Array]
+
+    @property
+    def seed(self) -> int:
+        return self.plan.settings.seed
 
     def curve(self, measure: str) -> Array:
         return self.probes[:, Probe._fields.index(measure)]
@@ -61,18 +66,35 @@ class SeedRecord:
         return Probe(*self.probes[-1].tolist())
 
     @cached_property
+    def curves(self) -> Curves:
+        """As the lab would hand them to `diagnosis`, as far as they were kept."""
+        steps = self.probe_steps.astype(np.float64)
+        training = Signal(np.arange(len(self.train_loss), dtype=np.float64), self.train_loss)
+        on_cycle = cycle_loss(self.plan, int(steps[-1]), training)
+        return Curves(
+            on_cycle or Signal(steps, self.curve("val_loss")),
+            max_score=Signal(steps, self.curve("max_score")),
+            skipped=self.skipped.tolist(),
+            diverged_at=self.diverged_at,
+            trivial_loss=alice().trivial_loss,
+            memorised=on_cycle is not None,
+        )
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read(self.curves)
+
+    @property
     def outcome(self) -> Outcome:
-        step = int(self.probe_steps[-1])
-        return outcome_of(step, self.last, self.diverged_at is not None, self.skipped.tolist())
+        return self.reading.outcome
 
 
-def outcome_of(step: int, last: Probe, diverged: bool, skipped: Sequence[int] = ()) -> Outcome:
+def outcome_of(step: int, last: Probe, diverged: bool) -> Outcome:
     """Of a run that ended at `step`. It is judged on the probe windows, as the lab judges it."""
     loss, score = (Signal(np.array([step]), np.array([v])) for v in (last.val_loss, last.max_score))
     curves = Curves(
         loss,
         max_score=score,
-        skipped=skipped,
         diverged_at=step if diverged else None,
         trivial_loss=alice().trivial_loss,
     )
@@ -84,6 +106,7 @@ class Recording:
     """Each seed is read when it is first wanted: a widget that shows one starts sooner so."""
 
     path: Path
+    variant: Variant
 
     @property
     def about(self) -> dict[str, Any]:
@@ -96,25 +119,27 @@ class Recording:
         return tuple(self.seed(seed) for seed in SEEDS)
 
     def seed(self, seed: int) -> SeedRecord:
-        return _read_seed(self.path, seed)
+        return _read_seed(self.path, self.variant.plan_for(seed))
 
 
 def load(name: str, root: Path = ANIMATIONS) -> Recording:
-    return Recording(curves_path(VARIANTS[name], root))
+    return Recording(curves_path(VARIANTS[name], root), VARIANTS[name])
 
 
 @cache
-def _read_seed(path: Path, seed: int) -> SeedRecord:
+def _read_seed(path: Path, plan: Plan) -> SeedRecord:
     with np.load(path) as archive:
-        return _seed_record(archive, seed)
+        return _seed_record(archive, plan)
 
 
-def _seed_record(archive: Any, seed: int) -> SeedRecord:
+def _seed_record(archive: Any, plan: Plan) -> SeedRecord:
+    seed = plan.settings.seed
+
     def measured(name: str) -> Array:
         return np.asarray(archive[f"{seed}/{name}"], dtype=np.float64)
 
     return SeedRecord(
-        seed=seed,
+        plan=plan,
         train_loss=measured("train_loss"),
         grad_norm=measured("grad_norm"),
         skipped=measured("skipped").astype(np.intp),

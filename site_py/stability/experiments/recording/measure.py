@@ -24,7 +24,8 @@ def measure(variant: Variant, seed: int) -> tuple[Arrays, Arrays]:
     run = timeline.train().run
 
     logs = timeline.history
-    kept = slice(OPENING_STEPS if variant.anchor_step is None else None)
+    whole = variant.anchor_step is not None or variant.plan.settings.memorises
+    kept = slice(None if whole else OPENING_STEPS)
     studied = STUDIES[variant.study](timeline, states) if variant.study else {}
     curves = {
         "train_loss": _compact(logs["train_loss"][kept]),

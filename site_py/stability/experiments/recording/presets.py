@@ -23,7 +23,8 @@ def preset_path(name: str, root: Path = ANIMATIONS) -> Path:
 def start_of(timeline: Timeline) -> int:
     """Where the lab starts a preset: a little before its trouble, or at the beginning."""
     found = divergence_of(timeline)
-    return max(0, (found.start - RUN_UP) // 50 * 50) if found else 0
+    trouble = found.start if found else min(timeline.plan.bad_steps, default=0)
+    return max(0, (trouble - RUN_UP) // 50 * 50)
 
 
 def measure(name: str) -> dict[str, Array]:

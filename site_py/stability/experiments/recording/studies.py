@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from stability.experiments.definitions.variant import PLAYER_STEPS
+from stability.experiments.recording import rounding
 from stability.model.arrays import Array
 from stability.model.attention import Pattern
 from stability.model.decoder import forward
@@ -12,6 +13,7 @@ from stability.model.layers import soft_cap
 from stability.model.parameters import CONTEXT, Parameters
 from stability.training.examine import GO_BACK, divergence_of
 from stability.training.plan import Drop, Plan
+from stability.training.sharpness import SharpnessTrace
 from stability.training.step import State
 from stability.training.timeline import Timeline
 
@@ -76,4 +78,18 @@ def rescue(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
     return {name: attempt(*way) for name, way in attempts.items()}
 
 
-STUDIES: dict[str, Study] = {"cap": cap, "arrival": arrival, "rescue": rescue}
+def edge(timeline: Timeline, _: dict[int, State]) -> dict[str, Array]:
+    trace = SharpnessTrace()
+    while trace.is_behind(timeline):
+        trace.advance(timeline)
+    return {"sharpness": np.array(trace.values)}
+
+
+STUDIES: dict[str, Study] = {
+    "cap": cap,
+    "arrival": arrival,
+    "rescue": rescue,
+    "edge": edge,
+    "lost": rounding.lost,
+    "partly-rounded": rounding.partly_rounded,
+}

@@ -25,6 +25,9 @@ _STUDIED = {
     "cap": STRESS.changed(0, "soft_cap", 1),
     "arrival": STRESS,
     "rescue": STRESS.changed(0, "optimizer", "momentum").changed(0, "lr", 100),
+    "edge": STRESS,
+    "lost": STRESS.changed(0, "bfloat16_weights", True),
+    "partly-rounded": STRESS,
 }
 
 

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stability.diagnosis.detectors import largest_rise
 from stability.diagnosis.reading import Outcome
-from stability.experiments.definitions.evidence import RATES, SPIKY_RATES, map_run, table_run
+from stability.experiments.definitions.evidence import RATES, SPIKY_RATES, map_run
+from stability.experiments.definitions.guards import FAILURES, table_run
 from stability.experiments.definitions.variant import HIGH_RATE, SEEDS
 from stability.experiments.recording.archive import SeedRecord, load, outcome_of
 from stability.experiments.statistics.spreads import Spread, final, over_seeds, survivors_of
@@ -40,14 +42,36 @@ def survivors(guard: str, failure: str) -> int:
     return len(survivors_of(table_run(guard, failure)))
 
 
+def is_unharmed(run: SeedRecord, failure: str) -> bool:
+    """It survived and, if the failure is one that passes by itself, never spiked."""
+    spiked = FAILURES[failure].passes and run.reading.spiked
+    return run.outcome is Outcome.SURVIVED and not spiked
+
+
+def unharmed(guard: str, failure: str) -> int:
+    return sum(is_unharmed(run, failure) for run in load(table_run(guard, failure)).runs)
+
+
+def locked(guard: str, failure: str) -> int:
+    return sum(run.outcome is Outcome.LOCKED_UP for run in load(table_run(guard, failure)).runs)
+
+
+def spikes(guard: str, failure: str) -> Spread:
+    return over_seeds(table_run(guard, failure), lambda run: len(run.reading.spikes))
+
+
+def rises(guard: str, failure: str) -> Spread:
+    return over_seeds(table_run(guard, failure), lambda run: largest_rise(run.curves))
+
+
 def usable_losses(guard: str, failure: str) -> Spread:
     runs = load(table_run(guard, failure)).runs
     return Spread(np.array([run.whole.val_loss for run in runs if not run.outcome.lost]))
 
 
-def skips(failure: str) -> Spread:
+def skips(failure: str, guard: str = "skip") -> Spread:
     """How many steps the skipping guard dropped."""
-    return over_seeds(table_run("skip", failure), lambda run: len(run.skipped))
+    return over_seeds(table_run(guard, failure), lambda run: len(run.skipped))
 
 
 def recovered(name: str) -> float:

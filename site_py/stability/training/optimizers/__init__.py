@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from stability.training.context import Hook
-from stability.training.optimizers import adamw, momentum
+from stability.training.optimizers import adamw, momentum, muon
 
 STAGE = "optimizer"
 """The name under which the one in use keeps its memory."""
@@ -17,4 +17,5 @@ class Optimizer(NamedTuple):
 OPTIMIZERS = {
     "adamw": Optimizer("AdamW", adamw.update),
     "momentum": Optimizer("Momentum", momentum.update),
+    "muon": Optimizer("Muon", muon.update),
 }

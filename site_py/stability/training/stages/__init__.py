@@ -16,6 +16,7 @@ STAGES = (
     "zclip",
     "clip",
     "qk_clip",
+    "bfloat16_weights",
 )
 
 HOOKS = ("on_gradient", "on_update", "on_weights")

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from stability.model.arrays import Array, norm
 from stability.training.context import Context
 from stability.training.spec import Spec
@@ -14,9 +16,9 @@ SETTINGS = {
 }
 
 
-def clip(gradient: Array, size: float, limit: float) -> Array:
+def clip(gradient: Array, size: float | Array, limit: float) -> Array:
     """Shorten a gradient whose norm, `size`, is over `limit`, keeping its direction."""
-    return gradient * min(1.0, limit / (size + 1e-6))
+    return gradient * np.minimum(1.0, limit / (size + 1e-6))
 
 
 def on_gradient(gradient: Array, context: Context) -> Array:

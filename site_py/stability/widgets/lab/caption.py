@@ -5,8 +5,10 @@ from collections.abc import Container
 import numpy as np
 
 from stability.diagnosis.curves import Curves
+from stability.diagnosis.detectors import BLAME_STEPS
 from stability.diagnosis.findings import (
     Collapse,
+    Dip,
     Divergence,
     Jump,
     LockUp,
@@ -16,13 +18,14 @@ from stability.diagnosis.findings import (
     Trouble,
 )
 from stability.diagnosis.reading import Outcome, Reading, read
-from stability.diagnosis.words import TRIVIAL, describe, sentence
+from stability.diagnosis.words import TRIVIAL, describe, loss_name, sentence
+from stability.experiments.definitions.guards import SHORT_MEMORY
 from stability.markup import Html, join, tag
 from stability.model.probes import Probe
 from stability.training.examine import curves_of, safe_step
 from stability.training.settings import Settings
 from stability.training.timeline import Timeline
-from stability.wording import figure, precise
+from stability.wording import figure, plural, precise
 
 RECENT = 300
 """For this many steps, an incident is still news."""
@@ -38,12 +41,14 @@ def caption(timeline: Timeline, step: int, probe: Probe, locked: Container[str] 
     reading, over = read(curves), step >= timeline.plan.steps
     incident = [] if curves.diverged_at is not None else _incident(timeline, curves, reading)
     if reading.troubles:
-        state, advice = _trouble(timeline, curves, reading.troubles, over, locked)
+        state, advice = _trouble(timeline, curves, reading, over, locked)
     elif over:
         state, advice = _ending(curves, reading), "Change a setting to compare another run with it."
+        incident = [] if reading.spikes else incident
     else:
         state, advice = _progress(timeline, curves, calm=not incident)
     first, *rest = state
+    incident += _circumstances(timeline, curves, reading)
     sentences = [f"{first}.", *map(sentence, rest + incident), advice]
     return join(heading, " ".join(filter(None, sentences)))
 
@@ -51,26 +56,32 @@ def caption(timeline: Timeline, step: int, probe: Probe, locked: Container[str] 
 def _trouble(
     timeline: Timeline,
     curves: Curves,
-    troubles: tuple[Trouble, ...],
+    reading: Reading,
     over: bool,
     locked: Container[str],
 ) -> tuple[list[str], str]:
-    gravest = troubles[0]
+    troubles = reading.troubles
+    gravest, settings = troubles[0], timeline.plan.settings_at(troubles[0].start)
     # Any other trouble is the likely cause of a stall, and says more.
     state = [describe(t) for t in troubles[:2] if t is gravest or not isinstance(t, Stall)]
     if isinstance(gravest, LockUp | Collapse | Saturation) and len(state) == 1:
-        state.append(f"the loss is {figure(curves.loss.values[-1])}")
-    if isinstance(gravest, Stall):
+        state.append(f"the {loss_name(curves)} is {figure(curves.loss.values[-1])}")
+    if isinstance(gravest, Stall) and not timeline.plan.settings_at(curves.step).bfloat16_weights:
         if not over:
             return state, "Healthy runs idle here too: train on, and see if it gets away."
         return state, "The run is over. Give it more steps, or try another rate from step 0."
-    cures = _cures(gravest, timeline.plan.settings_at(gravest.start))
+    if isinstance(gravest, Jump) and (dip := _dip_before(gravest.start, reading.dips)):
+        return (
+            state,
+            f"Train on to see if it recovers, or go back and drop batches at {dip.start:,}.",
+        )
+    cures = _cures(gravest, settings)
     allowed = [words for name, words in cures.items() if name not in locked]
     if not allowed:
         return state, ""
     if isinstance(gravest, Divergence):
         back = f"Go back to step {safe_step(timeline):,}"
-    elif isinstance(gravest, Collapse | Saturation):
+    elif isinstance(gravest, Collapse | Saturation | Stall):
         back = "Go back to step 0"
     else:
         back = f"Drag the clock to before step {gravest.start:,}"
@@ -83,6 +94,12 @@ def _cures(trouble: Trouble, settings: Settings) -> dict[str, str]:
     match trouble:
         case LockUp():
             return {"skip": "turn skipping off" if settings.clip else "clip in place of skipping"}
+        case Stall():
+            return {"bfloat16_weights": "stop rounding the weights"}
+        case Collapse() | Saturation() if settings.optimizer == "muon" and not settings.qk_clip:
+            return {"qk_clip": "turn on QK-Clip, which Kimi K2 added to Muon"} | lower
+        case Jump() if settings.memorises and settings.optimizer == "adamw":
+            return lower | ({"beta2": "lower β₂"} if settings.beta2 > SHORT_MEMORY else {})
         case Collapse() | Saturation() if not settings.qk_norm:
             return {"qk_norm": "turn on QK-norm"} | lower
         case Divergence() | Jump() if settings.optimizer == "momentum" and not settings.clip:
@@ -90,24 +107,49 @@ def _cures(trouble: Trouble, settings: Settings) -> dict[str, str]:
     return lower
 
 
+def _dip_before(step: int, dips: tuple[Dip, ...]) -> Dip | None:
+    return next((dip for dip in dips if dip.start <= step <= dip.end + BLAME_STEPS), None)
+
+
+def _circumstances(timeline: Timeline, curves: Curves, reading: Reading) -> list[str]:
+    """What the settings add to the story."""
+    latest = min(curves.step, len(timeline.history)) - 1
+    logged = timeline.history.at(latest) if latest >= 0 else {}
+    found = []
+    if (share := logged.get("bfloat16_weights_share_lost", 0)) > 0:
+        found.append(f"in the last step, rounding to bfloat16 undid {share:.0%} of the updates")
+    plan = timeline.plan
+    unvaried = {(each.cycle, each.seed) for each in plan.all_settings} == {(1, plan.settings.seed)}
+    if reading.spiked and unvaried and not curves.bad_data:
+        found.append("no data is to blame: every step had the same batch")
+    return found
+
+
 def _ending(curves: Curves, reading: Reading) -> list[str]:
     loss, score = figure(curves.loss.values[-1]), figure(curves.max_score.values[-1])
+    name = loss_name(curves)
     if reading.outcome is not Outcome.SURVIVED:
-        return [f"the run is over, with a loss of {loss}: {TRIVIAL}"]
-    state = f"the run is over, with a loss of {loss} and a largest score of {score}"
-    return [state, "it survived its bad data"] if curves.bad_data else [state]
+        return [f"the run is over, with a {name} of {loss}: {TRIVIAL}"]
+    state = [f"the run is over, with a {name} of {loss} and a largest score of {score}"]
+    if reading.spikes:
+        worst = max(reading.spikes, key=lambda spike: spike.peak)
+        times = "once" if len(reading.spikes) == 1 else plural(len(reading.spikes), "time")
+        state.append(f"it spiked {times}, as far as {figure(worst.peak)} at step {worst.step:,}")
+        state += [describe(dip)] if (dip := _dip_before(worst.start, reading.dips)) else []
+    return [*state, "it survived its bad data"] if curves.bad_data else state
 
 
 def _progress(timeline: Timeline, curves: Curves, calm: bool) -> tuple[list[str], str]:
     steps, losses = curves.loss
     then = max(0, int(np.searchsorted(steps, curves.step - TREND, side="right")) - 1)
     state = [
-        f"the loss is {figure(losses[-1])}; "
+        f"the {loss_name(curves)} is {figure(losses[-1])}; "
         f"at step {curves.loss.step(then):,} it was {figure(losses[then])}"
     ]
     plan = timeline.plan
     if coming := [bad for bad in plan.bad_steps if curves.step <= bad < plan.steps]:
         return state, f"A bad batch is due at step {coming[0]:,}."
+    calm = calm and not plan.settings_at(curves.step).bfloat16_weights
     return state, "There is no warning sign. Try a bad batch, or a higher rate." if calm else ""
 
 
@@ -116,6 +158,12 @@ def _incident(timeline: Timeline, curves: Curves, reading: Reading) -> list[str]
     since = curves.step - RECENT
     outliers = [each for each in reading.outliers if each.step >= since]
     spikes = [each for each in reading.spikes if each.end >= since]
+    if dips := [each for each in reading.dips if each.end >= since]:
+        return [
+            describe(dips[-1]),
+            *map(describe, spikes[-1:]),
+            *_skipped_since(dips[-1].end, curves),
+        ]
     if fed := [each for each in outliers if each.of_bad_data]:
         return _with_response(timeline, fed[-1])
     # A run in trouble throws off stray spikes and gradients, which are not its real trouble.
@@ -129,6 +177,11 @@ def _incident(timeline: Timeline, curves: Curves, reading: Reading) -> list[str]
     if skipped and not outliers:
         return [f"skipping dropped step {skipped[0]:,}"]
     return _with_response(timeline, outliers[-1]) if outliers else []
+
+
+def _skipped_since(step: int, curves: Curves) -> list[str]:
+    count = sum(skipped > step for skipped in curves.skipped)
+    return [f"skipping has dropped {plural(count, 'step')} since then"] if count else []
 
 
 def _with_response(timeline: Timeline, outlier: Outlier) -> list[str]:

@@ -1,4 +1,4 @@
-"""The lab's six charts."""
+"""The lab's charts."""
 
 import math
 from collections.abc import Container
@@ -8,9 +8,11 @@ import numpy as np
 
 from stability.charts import svg
 from stability.charts.chart import Axis, Chart, Note, Rule, Series, extent, linear_axis, log_axis
+from stability.charts.edge import edge_chart
 from stability.lab.state import LabState
 from stability.markup import Html, join, tag
 from stability.model.arrays import Array
+from stability.training import sharpness
 from stability.training.timeline import Timeline
 from stability.widget import Frame
 
@@ -33,8 +35,13 @@ CEILINGS = {
 }
 # Nor may a vanishing value stretch a log scale past what a float can span.
 FLOOR = 1e-12
+LOWEST_LOSS = 0.01
 LIMITS = {"clip_limit": "ink", "skip_limit": "alarm"}
 """The colours of the stages' curves that are drawn with the gradient norm."""
+LOSS_KEYS = {
+    False: "Thick: validation loss; thin: training loss.",
+    True: "Training loss alone: validation says nothing of a memorised batch.",
+}
 BUCKETS = 120
 CLOSE_UP = 100
 
@@ -45,7 +52,33 @@ def charts(lab: LabState, close: bool, small: Container[str]) -> Frame:
     clock = linear_axis("Step", low, min(end, low + 2 * CLOSE_UP) if close else end, widen=False)
     wanted = [measure for measure in TITLES if measure in small or measure not in SMALL_CHARTS]
     fixed: Frame = {f"{measure}_chart": _chart(lab, measure, clock) for measure in wanted}
-    return fixed | {"stage_charts": _stage_charts(lab, clock)}
+    memorises = lab.timeline.plan.settings_at(lab.step).memorises
+    return fixed | {
+        "loss_key": LOSS_KEYS[memorises],
+        "edge_chart": _edge_chart(lab, clock) if lab.shows_edge else "",
+        "stage_charts": _stage_charts(lab, clock),
+    }
+
+
+def _edge_chart(lab: LabState, clock: Axis) -> Html:
+    settings = lab.timeline.plan.settings_at(lab.step)
+    limit = sharpness.edge(settings)
+    if math.isnan(limit):
+        return tag("p", "The edge of stability is known for AdamW and momentum, not for Muon.")
+    series = []
+    for name, timeline in lab.timelines.items():
+        values = np.array(lab.traces[name].known(timeline))
+        steps = np.arange(len(values), dtype=np.float64) * sharpness.EVERY
+        series.append(Series(name, f"branch-{name}", *thinned(steps, values, clock)))
+    chart = edge_chart(clock, series, limit, [Rule(lab.step, solid=True)])
+    return join(
+        tag("div", svg.draw(chart), class_="chart"),
+        tag(
+            "p",
+            "How steeply the loss curves for this optimiser, times the rate. Above the edge, steps"
+            " overshoot more and more. Measuring slows the run, but never changes it.",
+        ),
+    )
 
 
 def _stage_charts(lab: LabState, clock: Axis) -> Html:
@@ -84,17 +117,20 @@ def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
 
 
 def _chart(lab: LabState, measure: str, clock: Axis) -> Chart:
-    def line(label: str, colour: str, timeline: Timeline, name: str = measure) -> Series:
+    active, colour = lab.timeline, f"branch-{lab.active}"
+    named = measure == "val_loss"
+    drawn = "train_loss" if named and active.plan.settings_at(lab.step).memorises else measure
+
+    def line(label: str, colour: str, timeline: Timeline, name: str = drawn) -> Series:
         steps, values = timeline.curve(name)
         if name == "update_norm":  # A step that made no update has no place on a log scale.
             values = np.where(values > 0, values, np.nan)
         return Series(label, colour, *thinned(steps, values, clock))
 
-    active, colour = lab.timeline, f"branch-{lab.active}"
     series = []
     if lab.preview and lab.preview.plan == active.plan and not active.run.finished:
         series.append(replace(line("", "faint", lab.preview), style="thin"))
-    if measure == "val_loss":
+    if drawn == "val_loss":
         series.append(replace(line("training", colour, active, "train_loss"), style="thin"))
     for name in sorted(lab.branches, key=lambda name: name == lab.active):
         series.append(line(name, f"branch-{name}", lab.branches[name].timeline))
@@ -104,12 +140,17 @@ def _chart(lab: LabState, measure: str, clock: Axis) -> Chart:
             series.append(replace(limit, style="dashed"))
         series += _marks(active, clock)
 
-    named = measure == "val_loss"
-    bad_steps = [step for step in active.plan.bad_steps if clock.low <= step <= clock.high]
-    rules = [Rule(step, "bad batch" * (named and step == bad_steps[0])) for step in bad_steps]
-    rules.append(Rule(lab.step, solid=True))
+    rules = [*_bad_data(active, clock, named), Rule(lab.step, solid=True)]
     axis = _axis(measure, series)
     return Chart(clock, axis, series, rules, _endings(lab, clock, axis) if named else [])
+
+
+def _bad_data(timeline: Timeline, clock: Axis, named: bool) -> list[Rule]:
+    """A line at each end of each stretch of bad batches."""
+    bad = {step for step in timeline.plan.bad_steps if clock.low <= step <= clock.high}
+    ends = sorted(step for step in bad if not {step - 1, step + 1} <= bad)
+    words = ("bad batch" if len(bad) == 1 else "bad batches") * named
+    return [Rule(step, words * (step == ends[0])) for step in ends]
 
 
 def _marks(timeline: Timeline, clock: Axis) -> list[Series]:
@@ -141,6 +182,8 @@ def _axis(measure: str, series: list[Series]) -> Axis:
     low, high = extent(series, positive=measure != "log_z")
     low = min(low, CEILINGS[measure] / 2)
     high = min(high, CEILINGS[measure])
+    if measure == "val_loss":
+        low = max(low, LOWEST_LOSS)
     if measure == "log_z":
         return linear_axis(title, max(min(low, 0), -CEILINGS[measure]), max(high, 1))
-    return log_axis(title, max(low, FLOOR), max(high, FLOOR))
+    return log_axis(title, max(low, FLOOR), max(high, low, FLOOR))

@@ -5,8 +5,9 @@ from collections.abc import Container
 import numpy as np
 
 from stability.charts.heads import SAMPLE_TEXT, head_grid
-from stability.diagnosis.reading import Outcome
-from stability.diagnosis.words import outcome_in_words
+from stability.diagnosis.detectors import largest_rise
+from stability.diagnosis.reading import Outcome, read
+from stability.diagnosis.words import loss_name, outcome_in_words
 from stability.lab import labels
 from stability.lab.challenges import CHALLENGES
 from stability.lab.state import Branch, LabState
@@ -15,7 +16,7 @@ from stability.model.decoder import forward
 from stability.model.probes import Probe
 from stability.model.random import uniforms
 from stability.model.sampling import sample
-from stability.training.examine import examine, safe_step
+from stability.training.examine import curves_of, safe_step
 from stability.training.history import MEASURES
 from stability.training.run import Run
 from stability.training.text import decode, encode
@@ -23,7 +24,7 @@ from stability.widget import Frame, Readout
 from stability.widgets.lab.caption import caption
 from stability.widgets.lab.charts import SMALL_CHARTS, charts
 from stability.widgets.lab.verdict import verdict
-from stability.wording import figure, precise
+from stability.wording import figure, plural, precise
 
 PROMPT = "the "
 SAMPLE_DRAWS = uniforms(0, 0, 48)
@@ -72,7 +73,9 @@ def _measures(lab: LabState, run: Run, probe: Probe, details: Container[str]) ->
         shown[name] = Readout(np.nan, "–") if value is None else Readout(value, precise(value))
     if values["update_norm"] == 0:
         shown["update_norm"] = Readout(0, "not applied")
-    shown["glance"] = f"Loss {figure(probe.val_loss)} · largest score {figure(probe.max_score)}"
+    on_training = run.plan.settings_at(step).memorises and len(logs)
+    loss = figure(values["train_loss" if on_training else "val_loss"])
+    shown["glance"] = f"Loss {loss} · largest score {figure(probe.max_score)}"
     if step == lab.timeline.diverged_at:
         shown["glance"] = "Diverged"
     with np.errstate(all="ignore"):
@@ -111,10 +114,13 @@ def fate(branch: Branch) -> str:
         return f"training, {timeline.step / branch.goal:.0%}"
     if not timeline.run.finished:
         return ""
-    reading = examine(timeline)
+    curves = curves_of(timeline)
+    reading = read(curves)
     if reading.outcome is Outcome.DIVERGED:
         return f"diverged at step {timeline.step:,}"
-    ending = f"ended with loss {figure(timeline.probes[timeline.step].val_loss)}"
+    ending = f"ended with {loss_name(curves)} {figure(curves.loss.values[-1])}"
+    if reading.spikes:
+        ending += f", after {plural(len(reading.spikes), 'spike')}"
     if reading.outcome is Outcome.SURVIVED:
         return ending
     return f"{outcome_in_words(reading)}; {ending}"
@@ -132,6 +138,13 @@ def _result(lab: LabState) -> Html:
     """The numbers that the other pages give for this run. They have none for another text."""
     if not lab.at_end or lab.has_own_text or lab.timeline.diverged_at is not None:
         return join()
+    if (curves := curves_of(lab.timeline)).memorised:
+        rise = largest_rise(curves)
+        return join(
+            "The most that the training loss rose above its best, as in the site's tables: ",
+            tag("data", figure(rise), value=repr(rise)),
+            ".",
+        )
     loss, score, *_ = lab.timeline.validation()
     return join(
         "On the whole validation text, as in the site's tables: loss ",

@@ -1,0 +1,129 @@
+"""The table of guards against failures: its rows, its columns, and a run for each cell."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from stability.experiments.definitions.variant import (
+    BAD_RUN_STEPS,
+    BAD_STEP,
+    HIGH_RATE,
+    MOMENTUM,
+    SPIKE_RATE,
+    Variant,
+)
+from stability.training.plan import BadBatch, Plan
+from stability.training.settings import SPECS, Settings, acts, settings_from
+from stability.training.spec import Value
+
+SHORT_MEMORY = 0.95
+LOWER = 0.3
+EMBED_SCALE = 4
+"""The square root of the width, as in the first transformer."""
+REPEATS = BadBatch(1560, "the ", 50)
+STALLING_RATE = 0.001
+
+
+class Guard(NamedTuple):
+    label: str
+    settings: Mapping[str, Value]
+    rate_factor: float = 1
+
+
+def _on(*names: str) -> dict[str, Value]:
+    return {name: SPECS[name].usual or True for name in names}
+
+
+GUARDS = {
+    "none": Guard("No guard", {"clip": 0}),
+    "clip": Guard("Clipping", _on("clip")),
+    "lower-rate": Guard(f"Rate × {LOWER}", {}, LOWER),
+    "beta2": Guard(f"β₂ = {SHORT_MEMORY}", {"beta2": SHORT_MEMORY}),
+    "update-clip": Guard("Update clipping", _on("update_clip")),
+    "skip": Guard("Skipping", _on("skip")),
+    "adaptive-skip": Guard("Adaptive skipping", _on("adaptive_skip")),
+    "zclip": Guard("ZClip", _on("zclip")),
+    "zclip-limited": Guard("ZClip + limit", _on("zclip", "clip")),
+    "qk-norm": Guard("QK-norm", _on("qk_norm")),
+    "soft-cap": Guard("Soft-cap", _on("soft_cap")),
+    "qk-clip": Guard("QK-Clip", _on("qk_clip")),
+    "z-loss": Guard("z-loss", _on("z_loss")),
+}
+
+
+class Failure(NamedTuple):
+    label: str
+    plan: Plan
+    passes: bool = False
+    """A run usually recovers from it, so the table asks whether it spiked on the way."""
+
+
+CLIPPED = {
+    "same-batch": Failure(
+        "Same batch, still spikes",
+        Plan(Settings(cycle=1, schedule="constant", weight_decay=0.1)),
+        passes=True,
+    ),
+    "repetitive": Failure(
+        "Repetitive text",
+        Plan(Settings(embed_scale=EMBED_SCALE, schedule="constant"), (REPEATS,)),
+        passes=True,
+    ),
+    "muon": Failure("Muon at a high rate", Plan(Settings(optimizer="muon", lr=HIGH_RATE))),
+    "bfloat16": Failure(
+        "Weights in bfloat16",
+        Plan(Settings(embed_scale=EMBED_SCALE, lr=STALLING_RATE, bfloat16_weights=True)),
+    ),
+}
+UNCLIPPED = {
+    "collapse": Failure("Attention collapse", Plan(Settings(lr=HIGH_RATE, clip=0))),
+    "bad-batch": Failure(
+        "One bad batch", Plan(replace(MOMENTUM, steps=BAD_RUN_STEPS), (BadBatch(BAD_STEP),))
+    ),
+    "spike": Failure("Spike, no bad data", Plan(replace(MOMENTUM, lr=SPIKE_RATE))),
+    "healthy": Failure("Healthy run", Plan(Settings(clip=0))),
+}
+FAILURES = CLIPPED | UNCLIPPED
+
+
+def guarded(plan: Plan, *guards: str) -> Plan:
+    for guard in guards:
+        _, changes, factor = GUARDS[guard]
+        rate = round(plan.settings.lr * factor, 9)
+        plan = replace(plan, settings=settings_from({**vars(plan.settings), **changes, "lr": rate}))
+    return plan
+
+
+def guards_for(failure: str) -> list[str]:
+    """Those that its optimiser has, less any that would only repeat another's run."""
+    plan = FAILURES[failure].plan
+    usable = [
+        name
+        for name, guard in GUARDS.items()
+        if all(acts(setting, plan.settings) for setting in guard.settings)
+    ]
+    plans = [guarded(plan, name) for name in usable]
+    return [name for place, name in enumerate(usable) if plans.index(plans[place]) == place]
+
+
+def label(guard: str, failure: str) -> str:
+    """Where clipping is on already, the other guards come on top of it."""
+    with_clipping = {"none": "Clipping off", "clip": "Clipping alone"} if failure in CLIPPED else {}
+    return with_clipping.get(guard, GUARDS[guard].label)
+
+
+def table_run(guard: str, failure: str) -> str:
+    return f"{guard}-against-{failure}"
+
+
+TABLE = tuple(
+    Variant(
+        "guards",
+        table_run(guard, name),
+        GUARDS[guard].label,
+        guarded(failure.plan, guard),
+        tuple(range(0, failure.plan.steps, 25)) if failure.passes else (),
+    )
+    for name, failure in FAILURES.items()
+    for guard in guards_for(name)
+)

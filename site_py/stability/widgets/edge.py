@@ -1,0 +1,45 @@
+"""The edge of stability in the real model: sharpness and loss, on one clock."""
+
+import numpy as np
+
+from stability.charts.chart import Axis, Chart, Series, linear_axis
+from stability.charts.edge import edge_chart
+from stability.experiments.definitions.variant import SEEDS, SHOWN_SEED
+from stability.experiments.recording.archive import load
+from stability.experiments.statistics import edge
+from stability.markup import join, tag
+from stability.training.optimizers import adamw
+from stability.widget import Controls, Frame, Widget
+from stability.wording import figure, plural
+
+RUNS = {"edge-same-batch": "One batch", "edge-lower": "Lower rate", "edge-book": "The book"}
+LOSS_AXIS = Axis("Training loss (log scale)", 0.02, 8, (0.03, 0.1, 0.3, 1, 3), "log")
+
+
+def frame(controls: Controls) -> Frame:
+    recording = load(controls["run"])
+    run = recording.seed(int(controls["seed"]))
+    clock = linear_axis("Step", 0, run.plan.steps, widen=False)
+    loss = Series("training loss", "run-adamw", np.arange(len(run.train_loss)), run.train_loss)
+    steps, sharpness = edge.trace(run)
+    spikes = plural(len(run.reading.spikes), "spike") if run.reading.spiked else "No spike"
+    return {
+        "loss": Chart(clock, LOSS_AXIS, [loss]),
+        "edge": edge_chart(
+            clock, [Series("sharpness", "run-clip", steps, sharpness)], adamw.edge()
+        ),
+        "caption": join(
+            tag("b", f"{recording.variant.label}, seed {run.seed}. "),
+            f"From step {edge.SETTLED} on, rate × sharpness has a median of "
+            f"{figure(edge.level(run), 1)} and peaks at {figure(edge.settled(run).max())}. ",
+            f"{spikes}." if run.curves.memorised else "The loss varies with the batch.",
+        ),
+    }
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"run": "edge-same-batch", "seed": str(SHOWN_SEED)},
+    recorded={"run": list(RUNS), "seed": list(map(str, SEEDS))},
+    live=False,
+)

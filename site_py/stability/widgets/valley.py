@@ -1,0 +1,140 @@
+"""The valley: crossing the edge of stability by hand, and watching Adam cross it by itself."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Rule, Series, linear_axis
+from stability.charts.edge import edge_chart
+from stability.markup import Html, join, tag
+from stability.model.arrays import Array
+from stability.training.valley import EDGES, START, descend
+from stability.widget import Controls, Frame, Readout, Widget
+from stability.wording import figure, precise, tick
+
+LABELS = {"descent": "Plain descent", "momentum": "Momentum", "adam": "Adam"}
+COLOURS = {"descent": "run-qk-norm-high", "momentum": "run-unguarded", "adam": "run-adamw"}
+STEPS = {"descent": 60, "momentum": 120, "adam": 2000}
+# None is exactly on an edge, where rounding would decide the story.
+RATES = [0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.24, 0.3, 0.35, 0.4, 0.45, 0.48, 0.52]
+RATES += [0.55, 0.6, 0.7, 0.8, 0.9, 1.05, 1.2, 1.5]
+CURVATURES = [1, 2, 4, 8, 16]
+DRAWN_STEPS = 25
+POINTS = 125
+LOSS_AXIS = Axis("Loss (log scale)", 1e-22, 1e7, (1e-18, 1e-12, 1e-6, 1, 1e6), "log")
+
+
+class Path(NamedTuple):
+    places: Array
+    losses: Array
+    sharpness: Array
+
+
+@cache
+def _grid(optimizer: str, clipped: bool) -> tuple[Array, Array]:
+    rates, curvatures = np.array(RATES)[:, None], np.array(CURVATURES, dtype=np.float64)
+    return descend(optimizer, rates, curvatures, clipped, STEPS[optimizer] + 1)
+
+
+def path(optimizer: str, rate: float, curvature: int, clipped: bool) -> Path:
+    cell = slice(None), RATES.index(rate), CURVATURES.index(curvature)
+    places, sharpness = (each[cell] for each in _grid(optimizer, clipped))
+    with np.errstate(over="ignore"):
+        return Path(places, curvature * places**2 / 2, sharpness)
+
+
+def thrown_out(adam: Path) -> tuple[int, int]:
+    """The step at which Adam first passes its edge, and that of its highest loss after that."""
+    crossing = int(np.argmax(adam.sharpness > EDGES["adam"]))
+    return crossing, crossing + int(adam.losses[crossing : crossing + 300].argmax())
+
+
+def frame(controls: Controls) -> Frame:
+    optimizer, clipped = controls["optimizer"], bool(controls["clip"])
+    rate, curvature = RATES[int(controls["rate"])], CURVATURES[int(controls["curvature"])]
+    run, colour = path(optimizer, rate, curvature, clipped), COLOURS[optimizer]
+    clock = linear_axis("Step", 0, STEPS[optimizer], widen=False)
+    rules, first = [], 0
+    if optimizer == "adam":
+        crossing, peak = thrown_out(run)
+        rules, first = [Rule(crossing)], peak - DRAWN_STEPS
+    losses = _envelope(np.clip(run.losses, LOSS_AXIS.low / 10, LOSS_AXIS.high * 1e9), colour)
+    sharpness = _envelope(run.sharpness, colour)
+    return {
+        "rate_value": Readout(rate, tick(rate)),
+        "curvature_value": Readout(curvature, tick(curvature)),
+        "valley": svg.draw(_valley(run, curvature, first, colour)),
+        "loss": svg.draw(Chart(clock, LOSS_AXIS, [losses], rules)),
+        "edge": svg.draw(edge_chart(clock, [sharpness], EDGES[optimizer], rules)),
+        "caption": _adam(run) if optimizer == "adam" else _plain(run, optimizer, clipped),
+    }
+
+
+def _envelope(values: Array, colour: str) -> Series:
+    """The highest of every few steps: a weight that swings through 0 would fill the chart."""
+    starts = np.arange(0, len(values), max(1, len(values) // POINTS))
+    return Series("", colour, starts, np.maximum.reduceat(values, starts))
+
+
+def _valley(run: Path, curvature: int, first: int, colour: str) -> Chart:
+    """From the start, one scale serves every curvature. Later, it is a close-up."""
+    steps = slice(first, first + DRAWN_STEPS + 1)
+    reach = 1.3 * float(np.abs(run.places[steps]).max()) if first else 1.6 * START
+    top = curvature * reach**2 / 2 if first else 1.25 * CURVATURES[-1] / 2 * (curvature / 16) ** 0.6
+    x = np.linspace(-reach, reach, 41)
+    places = np.clip(run.places[steps], -20 * reach, 20 * reach)
+    hops = places, curvature * places**2 / 2
+    series = [
+        Series("", "ink-soft", x, curvature * x**2 / 2),
+        Series("", colour, *hops, "thin"),
+        Series("", colour, *hops, "dots"),
+    ]
+    title = (
+        f"Close-up of steps {first:,} to {first + DRAWN_STEPS:,}" if first else "The first steps"
+    )
+    across = linear_axis("Weight", -reach, reach, widen=False)
+    return Chart(across, Axis(title, -0.04 * top, top, ()), series)
+
+
+def _plain(run: Path, optimizer: str, clipped: bool) -> Html:
+    product, edge = float(run.sharpness[0]), EDGES[optimizer]
+    end = run.losses[-10:].max()
+    after = f"after {STEPS[optimizer]} steps the loss is {precise(end) if end > 1e-20 else 'gone'}"
+    if product < edge:
+        side, story = "under", f"The weight heads for the bottom: {after}."
+    elif clipped:
+        side, story = (
+            "over",
+            f"Clipping keeps the weight from flying off, but it cannot settle: {after}.",
+        )
+    else:
+        side, story = "over", f"Each step overshoots by more than the last: {after}."
+    return join(
+        tag("b", f"Rate × curvature is {figure(product)}, {side} the edge of {edge:g}. "), story
+    )
+
+
+def _adam(run: Path) -> Html:
+    crossing, peak = thrown_out(run)
+    low = run.losses[crossing - 20 : crossing].max()
+    return join(
+        tag("b", f"Adam crosses its edge by itself, at step {crossing:,}. "),
+        f"The loss had settled at {precise(low)}. But with so small a gradient, Adam's divisor "
+        f"kept shrinking, and by step {peak:,} the loss is back at {precise(run.losses[peak])}.",
+    )
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"optimizer": "descent", "rate": str(RATES.index(0.4)), "curvature": "2", "clip": ""},
+    recorded={
+        "optimizer": list(LABELS),
+        "rate": [str(place) for place in range(len(RATES))],
+        "curvature": [str(place) for place in range(len(CURVATURES))],
+        "clip": ["", "on"],
+    },
+    slider="rate",
+    live=False,
+)

@@ -1,0 +1,48 @@
+"""The valley: theory's edges, and a caption that is true at every setting of the controls."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from stability.training.valley import EDGES, descend
+from stability.widgets import valley
+
+
+@pytest.mark.parametrize("optimizer", ["descent", "momentum"])
+def test_the_real_optimisers_turn_unstable_exactly_at_their_edge(optimizer):
+    rates = EDGES[optimizer] * np.array([0.99, 1.01])
+    under, over = descend(optimizer, rates, np.ones(1), False, 1000).places[-1]
+    assert abs(under) < 1e-6 < 1e6 < abs(over)
+
+
+def test_adam_settles_and_throws_itself_out_as_an_independent_prototype_did():
+    run = valley.path("adam", 0.1, 1, False)
+    assert valley.thrown_out(run)[0] == 887
+    assert run.losses[867:887].max() < 1e-38
+    assert run.losses[887:948].max() > 1e-4
+
+
+def test_every_caption_is_true():
+    recorded = valley.WIDGET.recorded
+    for values in product(*recorded.values()):
+        controls = dict(zip(recorded, values, strict=True))
+        caption, optimizer = valley.frame(controls)["caption"], controls["optimizer"]
+        rate, curvature = (
+            valley.RATES[int(controls["rate"])],
+            valley.CURVATURES[int(controls["curvature"])],
+        )
+        run = valley.path(optimizer, rate, curvature, bool(controls["clip"]))
+        start, end = run.losses[0], run.losses[-10:].max()
+        crossing, peak = valley.thrown_out(run)
+        before = run.losses[crossing - 20 : crossing].max(initial=0)
+        claims = {
+            "heads for the bottom": end < start,
+            "cannot settle": 1e-3 < end < 1e4,
+            "overshoots by more": (run.losses[11:40] > run.losses[10:39]).all(),
+            "had settled": crossing > 20 and before < start / 1000,
+            "is back at": run.losses[peak] > 30 * before and peak - crossing < 299,
+        }
+        made = {words: holds for words, holds in claims.items() if words in caption}
+        assert made, caption
+        assert all(made.values()), (controls, caption, made)
