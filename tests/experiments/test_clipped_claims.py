@@ -96,13 +96,18 @@ def test_muon_has_the_best_loss_on_the_site_and_collapses_at_the_high_rate():
     others = (final(name).mean for name in VARIANTS if name != "muon-low")
     assert not any(loss <= final("muon-low").mean for loss in others)
     assert {run.outcome for run in load("muon-high").runs} == {Outcome.COLLAPSED}
-    assert unharmed("qk-clip", "muon") == unharmed("qk-norm", "muon") == ALL
+    assert {unharmed(guard, "muon") for guard in ("qk-clip", "qk-norm", "lower-rate")} == {ALL}
     assert clearly_below(final("muon-qk-clip"), final("muon-high"))
 
 
-def test_rounded_weights_stall_with_no_spike_and_no_guard_helps():
+def test_rounded_weights_stall_with_no_spike_and_no_guard_cures_them():
     assert to_bfloat16(np.array([1.001])) == 1
-    assert not any(unharmed(guard, "bfloat16") for guard in guards_for("bfloat16"))
+    lifted = [guard for guard in guards_for("bfloat16") if unharmed(guard, "bfloat16")]
+    assert lifted == ["beta2", "qk-norm"]
+    for guard in lifted:
+        assert unharmed(guard, "bfloat16") > ALL / 2
+        assert round(tallies.usable_losses(guard, "bfloat16").mean, 1) == 2.9
+        assert tallies.usable_losses(guard, "bfloat16").low > final("unrounded").high + 0.15
     assert not over_seeds("rounded", attrgetter("reading.spiked")).high
     assert {run.outcome for run in load("unrounded").runs} == {Outcome.SURVIVED}
 

@@ -19,7 +19,7 @@ from stability.experiments.definitions.evidence import (
     RATES,
     map_run,
 )
-from stability.experiments.definitions.guards import GUARDS, table_run
+from stability.experiments.definitions.guards import GUARDS, guards_for, table_run
 from stability.experiments.definitions.variant import BAD_STEP, SEEDS
 from stability.experiments.recording import archive
 from stability.experiments.recording.archive import load

@@ -15,7 +15,19 @@ import { Steadier } from "./steady.js";
 const FRAMES_SHARE = 0.1;
 const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [300, 1000];
 /** Commands that only move through an experiment. The rest get an entry in the history. */
-const QUIET = ["look", "view", "edge", "run", "pause", "step", "seek", "select", "link", "save", "csv"];
+const QUIET = [
+  "look",
+  "view",
+  "edge",
+  "run",
+  "pause",
+  "step",
+  "seek",
+  "select",
+  "link",
+  "save",
+  "csv",
+];
 
 export class Session {
   running = false;

@@ -66,4 +66,4 @@ def _detail(guard: str, failure: str) -> str:
         return f"rise {figure(tallies.rises(guard, failure).median)}"
     finished = tallies.usable_losses(guard, failure)
     loss = str(finished) if len(finished.values) > 1 else "".join(map(figure, finished.values))
-    return loss or "all lost"
+    return loss or ("all stalled" if tallies.stalled(guard, failure) == len(SEEDS) else "all lost")

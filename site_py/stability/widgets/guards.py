@@ -42,11 +42,11 @@ def frame(controls: Controls) -> Frame:
     title = FAILURES[failure].label
     rows = Axis(title, borders[-1] - 0.02, 0.52, borders, names=dict.fromkeys(borders, " "))
     cures = [label(g, failure) for g in guards if tallies.unharmed(g, failure) == len(SEEDS)]
-    verdict = (
-        "Every run survives, whatever its guard."
-        if len(cures) == len(guards)
-        else f"All {len(SEEDS)} seeds {feat} with: {', '.join(cures) or 'no guard here'}."
-    )
+    verdict = f"All {len(SEEDS)} seeds {feat} with: {', '.join(cures)}."
+    if not cures:
+        verdict = f"No guard spares all {len(SEEDS)} seeds."
+    elif len(cures) == len(guards):
+        verdict = "Every run survives, whatever its guard."
     hollow = (
         "A hollow dot spiked, right of the dotted line, or was lost."
         if passes

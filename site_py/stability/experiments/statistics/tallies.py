@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.diagnosis.detectors import largest_rise
+from stability.diagnosis.findings import Stall
 from stability.diagnosis.reading import Outcome
 from stability.experiments.definitions.evidence import RATES, SPIKY_RATES, map_run
 from stability.experiments.definitions.guards import FAILURES, table_run
@@ -54,6 +55,11 @@ def unharmed(guard: str, failure: str) -> int:
 
 def locked(guard: str, failure: str) -> int:
     return sum(run.outcome is Outcome.LOCKED_UP for run in load(table_run(guard, failure)).runs)
+
+
+def stalled(guard: str, failure: str) -> int:
+    runs = load(table_run(guard, failure)).runs
+    return sum(any(isinstance(each, Stall) for each in run.reading.troubles) for run in runs)
 
 
 def spikes(guard: str, failure: str) -> Spread:
