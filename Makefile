@@ -11,7 +11,7 @@ build: .venv/installed
 	$(BIN)/python build_site.py
 
 test: lint browser
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 bench: browser
 	$(BIN)/python build_site.py --quiet

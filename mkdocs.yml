@@ -15,6 +15,7 @@ nav:
   - Reference:
       - results.md
       - lab-guide.md
+      - logs.md
       - teaching.md
       - command-line.md
       - hosting.md

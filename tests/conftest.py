@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from stability.paths import PROJECT
@@ -19,8 +21,11 @@ def pyodide():
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    """The deployable site, built once."""
-    folder = tmp_path_factory.mktemp("site")
-    command = [sys.executable, PROJECT / "build_site.py", "--quiet", "--site-dir", folder]
-    subprocess.run(command, check=True)
+    """The deployable site, built once for all of pytest's processes."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "site"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            command = [sys.executable, PROJECT / "build_site.py", "--quiet", "--site-dir", folder]
+            subprocess.run(command, check=True)
     return folder

@@ -105,6 +105,24 @@ async function draw(plotly, template, slot) {
   if (first) /** @type {any} */ (slot).on("plotly_click", announceClick(slot));
 }
 
+/**
+ * The chart as it stands, as a PNG on the page's own ground.
+ * @param {HTMLElement} slot
+ * @param {string} title Plotly would read any markup in it.
+ * @returns {Promise<string>} A data address.
+ */
+export async function pictureOf(slot, title) {
+  const { data, layout } = /** @type {any} */ (slot);
+  const look = {
+    paper_bgcolor: "var(--panel)",
+    margin: { l: 60, r: 24, t: 64, b: 48 },
+    title: { text: title, subtitle: { text: layout.title.text }, x: 0.02, y: 0.96 },
+  };
+  const size = { width: 900, height: 420 };
+  const figure = { data, layout: { ...layout, ...size, ...inColour(slot, look) } };
+  return (await loadPlotly()).toImage(figure, { format: "png", scale: 2, ...size });
+}
+
 /** @type {WeakMap<Element, Zoom>} */
 const zooms = new WeakMap();
 

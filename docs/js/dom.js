@@ -104,4 +104,12 @@ export function coalesce(task) {
   };
 }
 
+/**
+ * @param {string} name
+ * @param {string} href
+ */
+export function download(name, href) {
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -69,7 +69,7 @@ function ranged(axis, range) {
   if (String(range) === String(axis.range)) return axis;
   // Asked for more on a short log axis, Plotly labels every digit of a decade, and they overlap.
   const nticks = axis.type !== "log" ? 5 : range[1] - range[0] > 2.8 ? 4 : 3;
-  return { ...axis, range, tickmode: "auto", nticks, tickformat: ",~r" };
+  return { ...axis, range, tickmode: "auto", nticks, tickformat: range[1] >= 1e7 ? "~s" : ",~r" };
 }
 
 /**

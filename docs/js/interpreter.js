@@ -38,6 +38,7 @@ async function start(options) {
     fetch: (url, init) => downloads.get(String(url)) ?? plainFetch(url, init),
     // `asyncio.sleep(0)` would not do: Chromium serves its channel many times before the page's.
     letRequestsIn: () => new Promise((resolve) => setTimeout(resolve)),
+    fetchBytes: async (/** @type {string} */ url) => (await plainFetch(url)).arrayBuffer(),
     fetchRecording: async (/** @type {string} */ address) =>
       (await fetchWhole(manifest, address, () => tell({ progress: 1 }))).arrayBuffer(),
   });

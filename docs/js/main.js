@@ -51,7 +51,10 @@ document.addEventListener("click", (event) => {
 
 const roots = all(document, "[data-widget]");
 for (const root of roots) holdControls(root);
-const lab = roots.some((root) => root.dataset.widget === "lab") && (await import("./lab/lab.js"));
+/** A widget that needs more than the bridge names its own script. */
+const scripts = await Promise.all(
+  roots.map(({ dataset }) => (dataset.script ? import(`./${dataset.script}`) : { mount })),
+);
 // Recordings are asked for first: they are small, and Python's download would crowd them out.
-for (const root of roots) (lab && root.dataset.widget === "lab" ? lab.mount : mount)(root);
+for (const [place, root] of roots.entries()) scripts[place].mount(root);
 if (startsUnasked) python.start();

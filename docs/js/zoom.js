@@ -1,5 +1,5 @@
 // Zooming a widget's charts together, along their steps, and hiding runs. The controls are in
-// `spike.html`. Plotly's own zoom is off, because it takes every swipe from the page.
+// `controls.html`. Plotly's own zoom is off, because it takes every swipe from the page.
 import { all, one } from "./dom.js";
 import { narrowed } from "./figures.js";
 
@@ -11,17 +11,23 @@ const FEWEST_STEPS = 8;
 const SHORTEST_DRAG = 12;
 
 /**
- * Whole steps, as wide as asked and as near to `middle` as `whole` allows.
+ * As wide as asked and as near to `middle` as `whole` allows; in whole steps, if it is of many.
  * @param {number} middle
  * @param {number} width
  * @param {Span} whole
  * @returns {Span}
  */
 function spanAround(middle, width, [first, last]) {
-  const steps = Math.min(Math.max(Math.round(width), FEWEST_STEPS), last - first);
-  const from = Math.min(Math.max(Math.round(middle - steps / 2), first), last - steps);
-  return [from, from + steps];
+  const grain = grainOf([first, last]);
+  const round = (/** @type {number} */ value) => Math.round(value / grain) * grain;
+  const steps = Math.min(Math.max(round(width), FEWEST_STEPS * grain), last - first);
+  const from = Math.min(Math.max(round(middle - steps / 2), first), last - steps);
+  return steps < last - first ? [from, from + steps] : [first, last];
 }
+
+/** A log may count in fractions of an epoch. */
+const grainOf = (/** @type {Span} */ [first, last]) =>
+  Math.min(1, 2 ** Math.floor(Math.log2((last - first) / 64)));
 
 export class Zoom {
   /** @type {Span} */
@@ -37,7 +43,7 @@ export class Zoom {
    */
   constructor(root, redraw) {
     const charts = all(root, ".chart");
-    this.focus = Number(one(root, ".zoom").dataset.focus);
+    this.controls = one(root, ".zoom");
     this.buttons = all(root, "[data-zoom]");
     this.words = one(root, ".zoom [role=status]");
     this.redraw = () => charts.forEach(redraw);
@@ -47,6 +53,10 @@ export class Zoom {
     for (const button of all(root, "[data-run]")) {
       button.addEventListener("click", () => this.#toggle(button));
     }
+    root.addEventListener("zoom", (event) => {
+      const [from, to] = /** @type {CustomEvent<Span>} */ (event).detail;
+      this.#show(spanAround((from + to) / 2, to - from, this.#whole));
+    });
     for (const chart of charts) {
       onDrag(chart, (from, to) => {
         const [first, last] = this.#span;
@@ -72,16 +82,17 @@ export class Zoom {
   #after(/** @type {HTMLElement} */ button) {
     const [from, to] = this.#span;
     const [middle, width] = [(from + to) / 2, to - from];
+    const focus = Number(this.controls.dataset.focus);
     /** @type {Record<string, [number, number]>} */
     const moves = {
-      in: [from <= this.focus && this.focus <= to ? this.focus : middle, width / 2],
+      in: [from <= focus && focus <= to ? focus : middle, width / 2],
       out: [middle, width * 2],
       earlier: [from, width],
       later: [to, width],
       reset: [middle, Infinity],
     };
     const [centre, wanted] = moves[button.dataset.zoom ?? ""];
-    const atLimit = wanted < width && width <= FEWEST_STEPS;
+    const atLimit = wanted < width && width <= FEWEST_STEPS * grainOf(this.#whole);
     return atLimit ? this.#span : spanAround(centre, wanted, this.#whole);
   }
 
@@ -94,6 +105,12 @@ export class Zoom {
   #toggle(/** @type {HTMLElement} */ button) {
     const colour = `var(--${button.dataset.run})`;
     const wasHidden = this.#hidden.delete(colour);
+    // The last run stays, or the charts would be empty.
+    if (
+      !wasHidden &&
+      this.#hidden.size + 1 === button.parentElement?.querySelectorAll("button").length
+    )
+      return;
     if (!wasHidden) this.#hidden.add(colour);
     button.setAttribute("aria-pressed", String(wasHidden));
     this.redraw();

@@ -53,6 +53,8 @@ class Widget:
     """The recordings that `frame` reads, for the browser to fetch first."""
     live: bool = True
     """False if the recorded frames are all there is to show, so that Python need not load."""
+    script: str = ""
+    """A module in `docs/js/` that runs it, in place of the bridge in `widget.js`."""
 
 
 def find(name: str) -> Widget:

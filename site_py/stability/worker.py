@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from js import fetchRecording, letRequestsIn
+from js import fetchBytes, fetchRecording, letRequestsIn
 
 from stability.errors import InputError
 from stability.paths import PROJECT
@@ -38,6 +38,15 @@ async def frame(name: str, controls: Controls) -> object:
     widget = find(name)
     await fetch_missing(widget.files(controls))
     return serialise(widget.frame(controls))
+
+
+async def read_log(request: dict[str, Any]) -> object:
+    from stability.widgets.reader.own import answer
+
+    async def fetch(address: str) -> bytes:
+        return bytes((await fetchBytes(address)).to_bytes())
+
+    return serialise(await answer(fetch, **request))
 
 
 @cache
@@ -72,6 +81,8 @@ async def answer(request: str) -> str:
         name, details = json.loads(request)
         if name == "ping":
             return to_json({"result": None})
+        if name == "log":
+            return to_json({"result": await read_log(details)})
         pending = command_lab(*details) if name == "lab" else frame(name, details)
         return to_json({"result": await pending})
     except ControlError as error:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from stability.paths import PROJECT
 from stability.site import widget_html
+from stability.widget import find
 from tests.browser.using import PHONE, control, drawn, readout, save_data, widget
 
 PAGES = [
@@ -27,17 +28,18 @@ AXE = """async () => {
 def test_no_axe_violation(visit, path, options):
     page = visit(path, before=save_data, **options)
     if page.locator("[data-widget=spike]:visible").count():
-        drawn(page, "loss")
+        drawn(widget(page, "spike"), "loss")
     page.add_script_tag(path=PROJECT / "node_modules/axe-core/axe.min.js")
     assert page.evaluate(AXE) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
-@pytest.mark.parametrize("path", ["", "lab/", "evidence/", "larger/", "slides/"])
+@pytest.mark.parametrize("path", ["", "lab/", "evidence/", "field-guide/", "larger/", "slides/"])
 @pytest.mark.parametrize("media", ["screen", "print"])
 def test_without_scripts_every_figure_is_whole(visit, path, media):
     page = visit(path, java_script_enabled=False)
     page.emulate_media(media=media)
+    page.locator("details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
     figures = page.locator("[data-widget]").all()
     assert figures
     for figure in figures:
@@ -84,10 +86,10 @@ def test_widgets_work_after_search_the_sidebar_and_back(visit):
     page.go_back()
     control(page, "scale").fill("1")
     expect(readout(widget(page, "softmax"), "entropy")).to_have_text("0.904")
-    drawn(page, "loss")
+    drawn(widget(page, "spike"), "loss")
 
 
-@pytest.mark.parametrize("name", [name for name in widget_html.names() if name != "lab"])
+@pytest.mark.parametrize("name", [name for name in widget_html.names() if not find(name).script])
 def test_every_widget_answers_to_the_keyboard_alone(visit, name):
     page = visit(f"embed/{name}/", before=save_data)
     figure = page.locator("[data-widget]")

@@ -20,7 +20,7 @@ from tests.browser.using import (
     widget,
 )
 
-WIDGETS = [name for name in widget_html.names() if name != "lab"]
+WIDGETS = [name for name in widget_html.names() if not find(name).script]
 PLOTLY = "plotly-cartesian.min.js"
 ANY_ORIGIN = {"access-control-allow-origin": "*"}  # As GitHub Pages sends.
 CONTROLS = "root => Object.fromEntries(new FormData(root.querySelector('form')))"

@@ -89,7 +89,7 @@ def assert_caption_is_true(timeline, step):
     for count, span in re.findall(r"dropped (\w+) of the last (\d+)", words):
         dropped = len(skipped & set(range(step - int(span), step)))
         assert dropped == int(span if count == "all" else count)
-    if at := re.search(r"At step ([\d,]+) the", words):
+    if at := re.search(r"At step ([\d,]+) the (bad batch's )?gradient", words):
         when = int(at[1].replace(",", ""))
         assert ("Skipping dropped that" in words) == (when in skipped)
         assert ("Clipping cut" in words) == (when in timeline.clipped())

@@ -29,11 +29,23 @@ def append(path, text):
 
 def test_the_chapter_is_whole_without_scripts(site):
     page = (site / "index.html").read_text(encoding="utf-8")
-    assert re.findall(r'data-widget="(\w+)"', page) == ["collapse", "softmax", "spike"]
+    assert re.findall(r'data-widget="(\w+)"', page) == [
+        "collapse",
+        "softmax",
+        "spike",
+        "valley",
+        "edge",
+    ]
     assert page.count('class="head-grid"') == 2
     assert 'class="katex"' in page
     assert not re.search(r"\{\{|\{%|arithmatex|\$\$", page)
     assert (site / ".nojekyll").exists()
+
+
+def test_no_page_gives_two_things_one_address(site):
+    for path in site.rglob("*.html"):
+        names = re.findall(r'\sid="([^"]+)"', path.read_text(encoding="utf-8"))
+        assert [name for name in set(names) if names.count(name) > 1] == [], path
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 // Files in and out of the lab, and the reader's recent texts, which stay in this browser.
+import { download } from "../dom.js";
 
 /**
  * At most one byte past `limit`, which is enough for Python to refuse it.
@@ -18,9 +19,9 @@ export function toBase64(blob, limit = Number.POSITIVE_INFINITY) {
  * @param {string} name
  * @param {string} content
  */
-export function download(name, content) {
+export function saveText(name, content) {
   const href = URL.createObjectURL(new Blob([content]));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  download(name, href);
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 

@@ -7,7 +7,7 @@ import { python, Refusal } from "../python.js";
 import { recordedFrame } from "../recorded.js";
 import { Status } from "../status.js";
 import { Address } from "./address.js";
-import { download, keepText, keptText, toBase64 } from "./files.js";
+import { keepText, keptText, saveText, toBase64 } from "./files.js";
 import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
 
@@ -187,7 +187,7 @@ export class Session {
     this.messages.follow(reply, !QUIET.includes(command));
     if (!focused.isConnected || focused.closest("[hidden]")) this.#refocus(focused);
     if (reply.needs) one(root, "[data-drawer=text]").setAttribute("open", "");
-    if (reply.download) download(reply.download[0], reply.download[1]);
+    if (reply.download) saveText(reply.download[0], reply.download[1]);
     this.#record(reply, command);
     clearTimeout(this.#timer);
     const cost = 1000 * reply.seconds + takeDrawingTime();

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from stability.model.options import ModelOptions
 from stability.pytorch import devices
 from stability.pytorch.model import Decoder, adamw, losses
 from stability.pytorch.results import Log, Result
@@ -30,7 +31,7 @@ def train(size: Size, job: Job, text: bytes, on_step: Callable[[], object]) -> R
     validation = torch.split(held_out[spread].to(device, torch.long), size.batch)
 
     torch.manual_seed(job.seed)
-    model = Decoder(size.shape, settings.options).to(device)
+    model = Decoder(size.shape, ModelOptions(settings.qk_norm, settings.soft_cap)).to(device)
     optimizer = adamw(model, settings.beta2, settings.weight_decay)
     order = torch.Generator().manual_seed(job.seed)
     precision = devices.precision(size.gpu)

@@ -113,6 +113,7 @@ def _environment() -> Environment:
         "detectors": detectors,
         "studies": studies,
         "module": lambda name: import_module(f"stability.widgets.{name}"),
+        "source": lambda name: import_module(f"stability.{name}"),
         "snippet": excerpts.whole_file,
         "sizes": SIZES,
         "colab": colab,

@@ -44,7 +44,7 @@ def frame(controls: Controls) -> Frame:
     cures = [label(g, failure) for g in guards if tallies.unharmed(g, failure) == len(SEEDS)]
     verdict = f"All {len(SEEDS)} seeds {feat} with: {', '.join(cures)}."
     if not cures:
-        verdict = f"No guard spares all {len(SEEDS)} seeds."
+        verdict = f"{title}: no guard spares all {len(SEEDS)} seeds."
     elif len(cures) == len(guards):
         verdict = "Every run survives, whatever its guard."
     hollow = (

@@ -22,4 +22,6 @@ def recorded_inputs(preset: str) -> dict[str, Any]:
     return inputs(PRESETS[preset].plan, recording(preset).step)
 
 
-WIDGET = Widget(recorded_frame, {"preset": "healthy"}, recorded={"preset": list(PRESETS)})
+WIDGET = Widget(
+    recorded_frame, {"preset": "healthy"}, recorded={"preset": list(PRESETS)}, script="lab/lab.js"
+)

@@ -1,46 +1,26 @@
-"""The `stability` command."""
+"""`stability train`."""
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from tqdm import tqdm
 
+from stability.cli.common import Commands, flag, read_file
 from stability.errors import InputError, naming
-from stability.experiments.definitions.catalogue import GROUPS
-from stability.experiments.definitions.presets import PRESETS
-from stability.experiments.recording.recorder import Recorder
 from stability.lab import saved
 from stability.numerals import read_number
-from stability.paths import INSTALLED
-from stability.pytorch.sizes import SIZES
-from stability.site import commands as site
 from stability.site.pyodide import Pyodide
 from stability.training import report
 from stability.training.corpus import MAX_BYTES, Corpus, alice
 from stability.training.plan import MAX_BAD_BATCHES, BadBatch, Plan
 from stability.training.settings import KINDS, SPECS, Settings, settings_from, typed, whole_number
 
-RECORDABLE = (*GROUPS, "presets")
 
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(message)
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="stability", description="Break a tiny transformer, and rescue it.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
+def add_to(commands: Commands) -> None:
     train = commands.add_parser("train", help="train the model once")
     train.set_defaults(command=_train)
     train.add_argument("experiment", nargs="?", type=Path, help="a file saved by the lab")
@@ -59,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
                 "metavar": "|".join(spec.choices) or "N",
                 "help": f"{spec.help} (default: {getattr(Settings(), name)})",
             }
-        train.add_argument(_flag(name), default=argparse.SUPPRESS, **options)
+        train.add_argument(flag(name), default=argparse.SUPPRESS, **options)
     train.add_argument("--bad-batch-at", metavar="STEP", help="feed a bad batch there")
     train.add_argument("--bad-batches", metavar="N", help="how many in a row (default: 1)")
     train.add_argument("--bad-text", metavar="TEXT", help="what fills them (default: @)")
@@ -69,48 +49,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--json", action="store_true", help="print one JSON object")
 
-    recorder = commands.add_parser("record", help="run the experiments and rewrite animations/")
-    recorder.set_defaults(command=_record)
-    recorder.add_argument("--force", action="store_true", help="redo even what is up to date")
-    recorder.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"{', '.join(RECORDABLE)} (default: all)"
-    )
-
-    replication = commands.add_parser(
-        "replicate", help="repeat the attention runs in PyTorch, larger"
-    )
-    replication.set_defaults(command=_replicate)
-    replication.add_argument("size", choices=SIZES, help="seconds; most of an hour; or on a GPU")
-    replication.add_argument(
-        "--out", type=Path, default=Path("runs"), metavar="DIR", help="default: runs"
-    )
-    replication.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
-
-    serve = commands.add_parser("serve", help="serve the site on this machine")
-    serve.set_defaults(
-        command=lambda given: site.serve(whole_number("--port", given.port, 1, 65535))
-    )
-    serve.add_argument("--port", type=int, default=8000, help="default: 8000")
-
-    build = commands.add_parser("build", help="build the deployable site")
-    build.set_defaults(command=lambda given: site.build(given.out))
-    build.add_argument(
-        "--out", type=Path, default=Path("site"), metavar="DIR", help="default: site"
-    )
-    return parser
-
-
-def _read(path: Path, limit: int) -> bytes:
-    """One byte past `limit` at most, so that a huge file is refused without being read."""
-    try:
-        with path.open("rb") as file:
-            return file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-
 
 def _own_text(path: Path) -> Corpus:
-    corpus = Corpus.from_bytes(_read(path, MAX_BYTES))
+    corpus = Corpus.from_bytes(read_file(path, MAX_BYTES))
     print(corpus.describe(), file=sys.stderr)
     return corpus
 
@@ -120,7 +61,7 @@ def _from_flags(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
         raise InputError("--branch needs an experiment file.")
     given = {}
     for name in (name for name in SPECS if name in arguments):
-        with naming(_flag(name)):
+        with naming(flag(name)):
             given[name] = typed(name, getattr(arguments, name))
     plan = Plan(settings_from(given))
     if _has_bad_batch(arguments):
@@ -143,16 +84,16 @@ def _bad_batch(arguments: argparse.Namespace, steps: int) -> BadBatch:
         return event if arguments.bad_text is None else replace(event, text=arguments.bad_text)
 
 
-def _whole(flag: str, text: str, low: int, high: int) -> int:
-    with naming(flag):
+def _whole(option: str, text: str, low: int, high: int) -> int:
+    with naming(option):
         number = read_number(text, whole=True)
-    return whole_number(flag, number, low, high)
+    return whole_number(option, number, low, high)
 
 
 def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
     if _has_bad_batch(arguments) or any(name in arguments for name in SPECS):
         raise InputError("An experiment file holds its own settings, so it takes no such flags.")
-    experiment = saved.from_file(_read(arguments.experiment, saved.MAX_FILE_BYTES))
+    experiment = saved.from_file(read_file(arguments.experiment, saved.MAX_FILE_BYTES))
     name = (arguments.branch or experiment.active).upper()
     if name not in experiment.branches:
         raise InputError(f"The file has no branch {name}; try {', '.join(experiment.branches)}.")
@@ -193,45 +134,3 @@ def _follow(news: Iterator[int | str], steps: int) -> None:
         while isinstance(latest := next(news), int):
             progress.update(latest - progress.n)
     print(latest)
-
-
-def _record(arguments: argparse.Namespace) -> None:
-    if INSTALLED:
-        raise InputError("record rewrites animations/, so it needs a checkout: pip install -e .")
-    names = list(dict.fromkeys(arguments.names or RECORDABLE))
-    for name in names:
-        if name not in RECORDABLE:
-            raise InputError(f"There is no experiment {name!r}; try {', '.join(RECORDABLE)}.")
-    variants = [variant for name in names for variant in GROUPS.get(name, ())]
-    presets = list(PRESETS) if "presets" in names else []
-    total = len(variants) + len(presets)
-    with Pyodide() as pyodide:
-        recorder = Recorder(pyodide.starmap)
-        if not arguments.force:
-            variants, presets = recorder.stale(variants), presets and recorder.stale_presets()
-        recorder.record_presets(presets)
-        recorder.record(variants)
-    redone = len(variants) + len(presets)
-    print(f"Recorded {redone}; {total - redone} were up to date.")
-
-
-def _replicate(arguments: argparse.Namespace) -> None:
-    if not find_spec("torch"):
-        raise InputError("This needs PyTorch: install the torch extra, as pip install '.[torch]'.")
-    from stability.pytorch import grid, report, texts
-
-    text = _read(arguments.text, texts.MAX_BYTES) if arguments.text else None
-    print(report.summary(grid.replicate(arguments.size, arguments.out, text)))
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    try:
-        arguments = _parser().parse_args(argv)
-        arguments.command(arguments)
-    except (InputError, OSError) as error:
-        print(f"stability: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("stability: interrupted.", file=sys.stderr)
-        return 130
-    return 0

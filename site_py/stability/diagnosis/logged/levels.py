@@ -1,0 +1,74 @@
+"""What is usual for a curve at each point: its level, and its noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from stability.diagnosis.logged.log import Floats, median
+
+SHORTEST_WINDOW, LONGEST_WINDOW = 9, 101
+# The median of |a − b|, and of |a − (b + c) / 2|, for independent normal values of deviation 1.
+_MOVE, _BEND = 0.954, 0.826
+_BEND_LAG = 4
+
+
+class Curve(NamedTuple):
+    """All three are (points,). A difference of 0.1 in height is about 10%."""
+
+    heights: Floats
+    level: Floats
+    """The median of the window before each point."""
+    noise: Floats
+    window: int
+
+    def upside_down(self) -> "Curve":
+        return Curve(-self.heights, -self.level, self.noise, self.window)
+
+
+def heights_of(values: Floats) -> Floats:
+    """Logarithms, from a floor that keeps a wobble near zero from looking huge."""
+    lowest = float(values.min())
+    if lowest < 0:
+        spread = float(np.sort(values)[int(0.95 * (len(values) - 1))]) - lowest
+        floor = spread - lowest
+    else:
+        floor = min(0.01 * float(values[:3].max()), 10 * median(values))
+    return np.asarray(np.log(np.maximum(values + (floor or 1e-6), 1e-300)))
+
+
+def curve_of(heights: Floats) -> Curve:
+    window = int(np.clip(len(heights) // 20, SHORTEST_WINDOW, LONGEST_WINDOW))
+    return Curve(heights, trailing_median(heights, window), _noise(heights, 3 * window), window)
+
+
+def trailing_median(values: Floats, window: int) -> Floats:
+    """Of the `window` values before each, or of as many as there are. A long curve's moves in
+    hops.
+    """
+    hop = 1 if len(values) < 5000 else max(1, window // 4)
+    opening = [median(values[: max(count, 1)]) for count in range(min(window, len(values)))]
+    if len(values) <= window:
+        return np.array(opening)
+    windows = sliding_window_view(values[:-1], window)[::hop]
+    medians = np.partition(windows, (window - 1) // 2)[:, (window - 1) // 2]
+    return np.concatenate([opening, np.repeat(medians, hop)[: len(values) - window]])
+
+
+def _noise(heights: Floats, window: int) -> Floats:
+    """A smoothed curve hardly moves between neighbours, so its bends over a few points count
+    too.
+    """
+    padded = np.pad(heights, _BEND_LAG, mode="edge")
+    moves = np.abs(np.diff(heights, prepend=heights[0])) / _MOVE
+    bends = np.abs(heights - (padded[: -2 * _BEND_LAG] + padded[2 * _BEND_LAG :]) / 2) / _BEND
+    noise = np.maximum(trailing_median(moves, window), trailing_median(bends, window))
+    # Too few points say nothing of the noise, so the opening borrows from what follows it.
+    settled = min(window, len(noise) - 1, 20)
+    noise[:settled] = noise[settled]
+    return np.asarray(noise)
+
+
+def ahead(heights: Floats, window: int) -> Floats:
+    """The median of the `window` values after each."""
+    return trailing_median(heights[::-1], window)[::-1]

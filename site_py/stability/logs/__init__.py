@@ -1,0 +1,1 @@
+"""Other trainers' files in, curves out. `reading.py` is the way in."""

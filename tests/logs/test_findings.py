@@ -1,0 +1,140 @@
+"""What is found: in made-up curves, in our own runs, whose causes we know, and in the gallery."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stability.advice.report import CAUSES, report_on
+from stability.charts.thinning import thinned
+from stability.diagnosis.logged.reading import spike_score
+from stability.experiments.recording.presets import recording
+from stability.lab.export import to_csv
+from stability.widgets import reader
+from tests.logs.curves import healthy, kinds, report, runs, spiked
+
+SEEDS = st.integers(0, 10**6)
+
+
+def test_a_spike_has_an_onset_a_peak_and_a_recovery():
+    loss = healthy()
+    loss[300:306] *= [1.3, 1.8, 3, 2, 1.5, 1.3]
+    (spike,) = report(loss).events
+    assert (spike.kind, spike.start, spike.peak, spike.end) == ("spike", 300, 302, 306)
+    assert "is step 299" in report(loss).sections["Where to resume"][0]
+
+
+@pytest.mark.parametrize(("leap", "timing"), [(297, "before"), (300, "with"), (100, "calm")])
+def test_whether_the_gradient_moved_first(leap, timing):
+    (spike,) = report(spiked(healthy(), 300), grad_norm=spiked(healthy(seed=1), leap, 9)).events
+    assert (spike.gradient, spike.calm) == (timing, 296 if timing == "before" else 299)
+
+
+@pytest.mark.parametrize(
+    ("factor", "expected"),
+    [
+        (np.where(np.arange(600) >= 400, 1.6, 1), ["divergence"]),
+        (np.exp(np.maximum(np.arange(600) - 300, 0) / 600), ["divergence"]),
+        (np.where(np.arange(600) >= 400, np.nan, 1), ["non-finite"]),
+        (np.where(np.arange(600) >= 400, 0, 1), ["non-finite"]),
+        (spiked(spiked(spiked(np.ones(600), 200), 300), 400), [*["spike"] * 3, "recurring"]),
+        (spiked(spiked(np.ones(600), 300, 0.02, 20), 320), ["dip", "spike"]),
+        (spiked(np.ones(600), 3, 1.3), []),
+        (0.5 ** (np.arange(600) // 150) * (1 + np.arange(600) % 150 / 500), []),
+    ],
+    ids=["jump", "creep", "NaN", "0.0", "recurring", "dip", "first steps", "epochs"],
+)
+def test_shapes(factor, expected):
+    assert kinds(report(healthy() * factor)) == expected
+
+
+def test_a_loss_that_sinks_to_zero_or_crosses_it_is_real():
+    assert kinds(report((healthy() * np.exp(-np.arange(600) / 30)).round(4)), loud=True) == []
+    assert kinds(report(np.random.default_rng(0).normal(0, 0.05, 600).round(2)), loud=True) == []
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e12, 0), (1e-4, 0), (1, -20)])
+def test_losses_of_any_size(scale, shift):
+    assert kinds(report(spiked(healthy(), 300, 3) * scale + shift)) == ["spike"]
+
+
+def test_a_jump_at_a_restart_or_a_new_rate_is_blamed_on_it():
+    loss = spiked(healthy(noise=0.005), 400, 1.1, 20)
+    resumed = report(loss, np.r_[:400, 380:580])
+    assert kinds(resumed) == ["restart-jump", "restart"]
+    assert resumed.sections[CAUSES][0].startswith("State lost in resuming")
+    assert kinds(report(loss, lr=np.repeat([1, 3], [400, 200]))) == ["rate-jump"]
+    assert kinds(report(np.tile(healthy(), 2), np.tile(np.arange(600), 2))) == ["restart"]
+
+
+def test_slow_troubles():
+    assert kinds(report(healthy(), grad_norm=np.linspace(1, 4, 600))) == ["gradient-growth"]
+    assert kinds(report(np.maximum(healthy(noise=0), 5) + healthy(seed=1) / 1000)) == ["stall"]
+    assert kinds(report(healthy(), log_z=np.linspace(4, 40, 600))) == ["logit-drift"]
+
+
+def test_too_little_is_never_called_calm():
+    assert {report(loss).verdict for loss in (healthy(5), np.zeros(50))} == {"unsure"}
+
+
+def test_the_spike_score_is_olmo_2s():
+    loss = spiked(healthy(3000), 2000, 3)
+    usual = [loss[place - 1000 : place] for place in range(1000, 3000)]
+    outliers = [abs(x - w.mean()) >= 7 * w.std() for x, w in zip(loss[1000:], usual, strict=True)]
+    assert spike_score(loss) == pytest.approx(100 * np.mean(outliers))
+    assert any(outliers)
+    assert spike_score(loss[:1000]) is None
+
+
+@given(SEEDS, st.floats(0.002, 0.4), st.integers(1, 60))
+def test_a_healthy_log_is_calm_however_noisy_or_thinned(seed, noise, every):
+    assert report(healthy(2000, noise, seed)[::every]).verdict == "calm"
+
+
+@given(SEEDS, st.sampled_from([0.001, 7, 2**22]), st.integers(100, 550))
+def test_rescaling_the_steps_changes_no_finding(seed, scale, at):
+    loss, steps = spiked(healthy(seed=seed), at), np.r_[:400, 380:580]
+    assert report(loss, steps * scale + 5).events[0].start == report(loss, steps).events[0].start
+    assert kinds(report(loss, steps * scale + 5)) == kinds(report(loss, steps))
+
+
+@given(SEEDS, st.integers(1, 5000), st.integers(1, 300))
+def test_thinning_never_hides_a_peak(seed, points, stretches):
+    values = np.random.default_rng(seed).standard_cauchy(points)
+    kept = thinned(values, stretches)
+    assert len(kept) <= 2 * stretches + 2
+    reach = -(-points // stretches)
+    for place in np.argsort(values)[-20:]:
+        assert values[kept[np.abs(kept - place) <= reach]].max() >= values[place]
+
+
+@pytest.mark.parametrize(
+    ("preset", "kind", "cause"),
+    [
+        ("bad-batch", "divergence", "A batch meeting"),
+        ("spike", "divergence", "Too high a learning rate"),
+        ("collapse", "score-growth", "Runaway attention scores"),
+        ("muon", "score-growth", "Runaway attention scores"),
+        ("same-batch", "recurring", "Adam's step"),
+        ("repetitive", "dip", "A stretch of repetitive text"),
+        ("bfloat16", "stall", "Updates rounded away"),
+    ],
+)
+def test_the_labs_own_failures(preset, kind, cause):
+    found = report_on(runs(to_csv({"A": recording(preset)}))[0])
+    assert kind in kinds(found)
+    assert any(line.startswith(cause) for line in found.sections[CAUSES][:2])
+
+
+def test_the_labs_healthy_run():
+    found = report_on(runs(to_csv({"A": recording("healthy")}))[0])
+    assert (found.verdict, kinds(found)) == ("calm", ["gradient-growth"])
+
+
+def test_the_gallery():
+    assert [[kinds(each) for each in reader.reports(name)] for name in reader.GALLERY] == [
+        [[*["spike"] * 7, "recurring"]],
+        [["spike"]],
+        [["spike", "divergence"], ["spike"]],
+        [["gradient-growth"]],
+    ]

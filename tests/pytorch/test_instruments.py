@@ -1,0 +1,84 @@
+"""The field guide's callback, in the real Trainer, through to the diagnosis."""
+
+import ast
+import math
+
+import pytest
+import torch
+from transformers import LlamaConfig, LlamaForCausalLM, Trainer, TrainingArguments
+
+from stability.advice.report import CAUSES, REMEDIES, report_on
+from stability.paths import PACKAGE
+from stability.pytorch.instruments import Instruments
+from stability.training.corpus import alice
+from stability.training.text import encode
+from tests.logs.curves import kinds, runs
+
+TEXT = torch.tensor(encode(alice().text[: 24 * 400])).long().view(-1, 24)
+
+
+def train(folder, rate, steps, watched=True, every=1):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
+    model = LlamaForCausalLM(
+        LlamaConfig(vocab_size=64, num_attention_heads=4, num_key_value_heads=2, **sizes)
+    )
+    arguments = TrainingArguments(
+        folder,
+        learning_rate=rate,
+        max_steps=steps,
+        warmup_steps=steps // 2,
+        logging_steps=every,
+        use_cpu=True,
+        save_strategy="no",
+        report_to=[],
+    )
+    trainer = Trainer(
+        model, arguments, train_dataset=[{"input_ids": row, "labels": row} for row in TEXT]
+    )
+    if watched:
+        trainer.callback_handler.callbacks.insert(0, Instruments())
+    trainer.train()
+    trainer.save_state()
+    return trainer, report_on(runs((folder / "trainer_state.json").read_bytes())[0])
+
+
+def test_a_high_rate_is_traced_to_the_scores_from_the_state_and_from_the_console(tmp_path, capsys):
+    _, found = train(tmp_path, 1.0, 80)
+    assert "score-growth" in kinds(found)
+    assert any(line.startswith("Runaway attention scores") for line in found.sections[CAUSES])
+    assert "in Transformers: `learning_rate`" in " ".join(found.sections[REMEDIES])
+    (printed,) = runs(capsys.readouterr().out)
+    assert printed.log.loss == pytest.approx(found.run.log.loss, rel=1e-3)
+    assert {"update_norm", "max_score", "log_z"} <= printed.columns.keys()
+
+
+def test_a_healthy_run_is_calm_and_is_not_changed(tmp_path):
+    watched, found = train(tmp_path, 0.003, 40, every=2)
+    plain, _ = train(tmp_path, 0.003, 40, watched=False, every=2)
+    assert found.verdict == "calm"
+    assert all(map(torch.equal, watched.model.parameters(), plain.model.parameters()))
+
+
+def test_the_three_numbers(tmp_path):
+    start, _ = train(tmp_path, 0, 1)
+    trainer, found = train(tmp_path, 0.01, 1)
+    pairs = zip(trainer.model.parameters(), start.model.parameters(), strict=True)
+    moved = torch.cat([(now - old).flatten() for now, old in pairs]).norm().item()
+    assert found.run.log.signals["update_norm"][0] == pytest.approx(moved, rel=1e-4)
+    # A new model's logits are all near 0, and so are its scores.
+    assert found.run.log.signals["log_z"][0] == pytest.approx(math.log(64), abs=0.05)
+    assert 0 < found.run.log.signals["max_score"][0] < 0.2
+
+
+def test_a_nan_that_the_trainer_logs_as_zero(tmp_path):
+    _, found = train(tmp_path, 1e30, 12)
+    assert found.run.log.zero_for_nan
+    assert "non-finite" in kinds(found)
+
+
+def test_it_needs_only_torch_and_transformers():
+    tree = ast.parse((PACKAGE / "pytorch/instruments.py").read_text(encoding="utf-8"))
+    imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    roots = {getattr(node, "module", node.names[0].name).split(".")[0] for node in imports}
+    assert roots == {"math", "typing", "torch", "transformers"}
