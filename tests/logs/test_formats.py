@@ -42,6 +42,8 @@ WRITTEN = {
     "German thousands": lines("{s:_};{l};{g}", "step;loss;gnorm\n")
     .replace(".", ",")
     .replace("_", "."),
+    "an empty second row": CLEAN.replace("\n200,", "\n,,\n200,"),
+    "nearly json": lines('{{"step": {s}, "loss": {l}, "grad_norm": {g}}}').replace("}", ",}", 1),
     "repeated header": CLEAN.replace("\n1500", "\nstep,loss,grad_norm\n1500"),
     "aligned": lines("{s:8} {l:10} {g:10}", "    step       loss  grad_norm\n"),
     "long": lines("loss,{l},{s}\ngrad_norm,{g},{s}", "key,value,step\n"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from stability.logs.table import Floats
 
 _BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "null", "none"}
-_GAPS = str.maketrans({"−": "-", **dict.fromkeys(" \u00a0\u202f\u2009'’")})
+_GAPS = str.maketrans({"−": "-", **dict.fromkeys(" '’")})
 _TENSOR = re.compile(r"tensor\(\[?([^,)\]]+)")
 _NUMBER = re.compile(
     r"[-+]?((\d{1,3}([,.]\d{2,3})*[,.]\d{3}|\d+)([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf(inity)?)",
@@ -71,4 +72,4 @@ def _number(cell: str, mark: str) -> float | None:
 
 def _bare(cell: str) -> str:
     tensor = _TENSOR.match(cell)
-    return (tensor[1] if tensor else cell).strip().translate(_GAPS)
+    return normalize("NFKC", tensor[1] if tensor else cell).strip().translate(_GAPS)

@@ -47,7 +47,7 @@ def read(text: str) -> Table:
 def _records(text: str) -> Iterator[dict[str, float]]:
     record: dict[str, float] = {}
     for line in filter(_WORTH_READING.search, text.splitlines()):
-        pairs = _pairs(line) if len(line) < _LONGEST_LINE else {}
+        pairs = pairs_in(line) if len(line) < _LONGEST_LINE else {}
         # OLMo gives each measure an indented line of its own.
         if len(pairs) == 1 and line[0].isspace() and not pairs.keys() & record.keys():
             record |= pairs
@@ -64,7 +64,7 @@ def _records(text: str) -> Iterator[dict[str, float]]:
     yield record
 
 
-def _pairs(line: str) -> dict[str, float]:
+def pairs_in(line: str) -> dict[str, float]:
     parts = _NUMBER.split(line)
     pairs: dict[str, float] = {}
     validating = False

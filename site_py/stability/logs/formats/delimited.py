@@ -56,14 +56,7 @@ def _layout(sample: str, delimiter: str) -> _Layout | None:
         return None
     counts = [sum(map(is_number, row)) for row in rows]
     filled = [sum(not is_blank(cell) for cell in row) for row in rows]
-    first = next(
-        (
-            i
-            for i, n in enumerate(counts)
-            if n and min(counts[i : i + 2]) and _is_data(rows, filled, i)
-        ),
-        None,
-    )
+    first = next((i for i, n in enumerate(counts) if n and _is_data(rows, filled, i)), None)
     if first is None:
         return None
     body = [row for row, cells in zip(rows[first:], filled[first:], strict=True) if cells]

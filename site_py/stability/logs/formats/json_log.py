@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
+from stability.logs.formats.console import pairs_in
 from stability.logs.table import LONE, Table, from_records
 
 _DECODER = json.JSONDecoder(parse_int=float)
@@ -36,8 +37,12 @@ def _documents(text: str) -> Iterator[Any]:
         yield {"log_history": list(_whole_rows(text, history.end()))}
         return
     for line in text.splitlines():
-        with suppress(ValueError, RecursionError):
+        try:
             yield _DECODER.raw_decode(line.lstrip())[0]
+        except (ValueError, RecursionError):
+            # A whole record that is not quite JSON, as with a bare nan, still has its numbers.
+            if re.fullmatch(r'\s*\{".*\},?\s*', line):
+                yield pairs_in(line)
 
 
 def _whole_rows(text: str, at: int) -> Iterator[Any]:
