@@ -6,13 +6,13 @@ repo_url: !ENV [REPO_URL, null]
 edit_uri: ""
 
 nav:
-  - The chapter: index.md
-  - lab.md
-  - evidence.md
+  - Chapter: index.md
+  - Lab: lab.md
+  - Evidence: evidence.md
   - field-guide.md
-  - larger.md
   - slides.md
-  - Reference:
+  - More:
+      - larger.md
       - results.md
       - lab-guide.md
       - logs.md
@@ -34,8 +34,6 @@ theme:
   favicon: images/icon.svg
   logo: images/icon.svg
   features:
-    - toc.integrate
-    - navigation.sections
     - content.code.copy
   palette:
     - media: "(prefers-color-scheme: light)"
@@ -62,6 +60,7 @@ extra:
 extra_css:
   - runtime/fonts.css
   - css/theme.css
+  - css/menu.css
   - css/controls.css
   - css/charts.css
   - css/heads.css

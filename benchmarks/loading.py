@@ -85,10 +85,10 @@ def measure() -> Iterator[Row]:
         yield (
             "Transferred until the player and the slider respond",
             f"{size:.0f} KB",
-            "400 KB or less",
+            "300 KB or less",
         )
         cases = (
-            ("Until they respond, cold, at 20 Mbit/s and 40 ms", RESPONDS, "throttled", "0.125"),
+            ("Until they respond, cold, at 20 Mbit/s and 40 ms", RESPONDS, "throttled", "0.1"),
             ("Until Python is live, cold", LIVE, "cold", "0.6"),
             ("Until Python is live, warm", LIVE, "warm", "0.6"),
         )

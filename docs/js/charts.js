@@ -36,9 +36,9 @@ export function hurryCharts(/** @type {HTMLElement} */ root) {
   drawStale();
 }
 
-/** Whether a chart that was hurried has yet to be drawn. */
+/** Whether a chart that was hurried, and is not hidden, has yet to be drawn. */
 export const chartsBehind = (/** @type {HTMLElement} */ root) =>
-  [...behind].some((slot) => root.contains(slot));
+  [...behind].some((slot) => root.contains(slot) && slot.clientWidth > 0);
 
 let drawingMs = 0;
 

@@ -112,4 +112,21 @@ export function download(name, href) {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
+/**
+ * Calls `task` once, when `element` first comes within a screen of view.
+ * @param {Element} element
+ * @param {() => void} task
+ */
+export function whenNear(element, task) {
+  const watcher = new IntersectionObserver(
+    (entries) => {
+      if (!entries.some((entry) => entry.isIntersecting)) return;
+      watcher.disconnect();
+      task();
+    },
+    { rootMargin: "100% 0px" },
+  );
+  watcher.observe(element);
+}
+
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -3,7 +3,7 @@ import { precise } from "./numbers.js";
 
 /**
  * @typedef {[number, number]} Span
- * @typedef {{type: string, range: Span}} Axis A log axis's range is in powers of ten.
+ * @typedef {{type: string, range: Span, title?: {text: string}}} Axis A log axis's range is in powers of ten.
  * @typedef {{color: string}} Ink
  * @typedef {{x: number[], y: (number | null)[], line?: Ink, marker?: Ink, hoverinfo?: string}} Trace
  * @typedef {{x: number, y: number, xanchor: string, name?: string}} Note Placed from 0 to 1 along each axis.

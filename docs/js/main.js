@@ -3,6 +3,7 @@
 import { startsUnasked } from "./bootstrap.js";
 import { all, one, prefersStillness, setControls } from "./dom.js";
 import { python } from "./python.js";
+import { addScene, isHeldBeside } from "./scenes.js";
 import { holdControls } from "./travel.js";
 import { mount } from "./widget.js";
 
@@ -20,12 +21,14 @@ const leftBehind = new IntersectionObserver((entries) => {
 /** Words in the prose that set a widget's controls; see `show` in `site/pages.py`. */
 function operate(/** @type {HTMLAnchorElement} */ link) {
   const widget = one(document, link.hash);
+  widget.dispatchEvent(new Event("led"));
   widget.dispatchEvent(new Event("pause"));
   setControls(one(widget, "form"), JSON.parse(link.dataset.set ?? ""));
+  if ("play" in link.dataset) widget.dispatchEvent(new Event("play"));
+  if (isHeldBeside(widget, link)) return;
   const { top, height } = widget.getBoundingClientRect();
   const block = top < 0 || height > innerHeight - 80 ? "start" : "nearest";
   widget.scrollIntoView({ block, behavior: prefersStillness() ? "auto" : "smooth" });
-  if ("play" in link.dataset) widget.dispatchEvent(new Event("play"));
   offerWayBack(link);
 }
 
@@ -51,10 +54,12 @@ document.addEventListener("click", (event) => {
 
 const roots = all(document, "[data-widget]");
 for (const root of roots) holdControls(root);
-/** A widget that needs more than the bridge names its own script. */
-const scripts = await Promise.all(
-  roots.map(({ dataset }) => (dataset.script ? import(`./${dataset.script}`) : { mount })),
-);
+// A widget that needs more than the bridge names its own script.
+const mounted = roots.map(async (root) => {
+  const { script } = root.dataset;
+  (script ? (await import(`./${script}`)).mount : mount)(root);
+});
+for (const scene of all(document, ".scene")) addScene(scene);
 // Recordings are asked for first: they are small, and Python's download would crowd them out.
-for (const [place, root] of roots.entries()) scripts[place].mount(root);
+await Promise.all(mounted);
 if (startsUnasked) python.start();

@@ -22,8 +22,8 @@ function move(slider, value) {
  * @param {HTMLElement} root
  */
 export function addScrubbing(root) {
-  const slider = sliderOf(root);
   for (const plot of all(root, "[data-scrub]")) {
+    const slider = sliderOf(root);
     /** @type {number[] | null} */
     const places = JSON.parse(plot.dataset.places ?? "null");
     const follow = (/** @type {PointerEvent} */ event) => {
@@ -41,6 +41,20 @@ export function addScrubbing(root) {
         event.pointerType !== "touch" || Math.abs(event.movementX) > Math.abs(event.movementY);
       const pointing = plot.dataset.scrub === "point" && !("playing" in root.dataset);
       if (sideways && (event.buttons || pointing)) follow(event);
+    });
+  }
+}
+
+/** A button that moves on to the next choice of the control that it names, and round again. */
+export function addNextButton(/** @type {HTMLElement} */ root) {
+  for (const button of all(root, "[data-next]")) {
+    button.addEventListener("click", (event) => {
+      // The second half of a double click would skip a scene unseen.
+      if (event.detail > 1 && event.timeStamp - Number(button.dataset.pressed) < 400) return;
+      button.dataset.pressed = String(event.timeStamp);
+      /** @type {HTMLInputElement[]} */
+      const choices = all(root, `[name=${button.dataset.next}]`);
+      choices[(choices.findIndex((each) => each.checked) + 1) % choices.length].click();
     });
   }
 }

@@ -60,6 +60,7 @@ export function mount(/** @type {HTMLElement} */ root) {
       if (asked !== wanted) return;
       if (error instanceof Refusal) show({ refusal: error.message });
       else if (asked.example) status.report({ trouble: reasonOf(error) });
+      else one(root, ".refusal").textContent = `The log could not be read: ${reasonOf(error)}.`;
     }
     status.report({ waiting: shown !== wanted });
   });
@@ -163,7 +164,8 @@ function addReportButtons(/** @type {HTMLElement} */ root) {
       say("The browser would not copy it. It is selected, below.");
     }
   };
-  one(root, "[data-action=picture]").onclick = async () => {
+  one(root, "[data-action=picture]").onclick = async ({ detail }) => {
+    if (detail > 1) return;
     try {
       const picture = await pictureOf(chart, one(root, ".caption b").textContent ?? "");
       download("loss.png", picture);

@@ -1,6 +1,12 @@
-// Mends what axe finds wrong with the markup that Material adds as a page runs.
+// Mends what axe finds wrong with the markup that Material adds as a page runs, and closes the menu.
 
 document.querySelector(".md-search")?.setAttribute("aria-label", "Search");
+
+const more = document.querySelector(".menu details");
+addEventListener("click", ({ target }) => {
+  if (!more?.contains(/** @type {Node} */ (target))) more?.removeAttribute("open");
+});
+addEventListener("keydown", ({ key }) => key === "Escape" && more?.removeAttribute("open"));
 
 function mend() {
   // A lone copy button is no landmark.

@@ -3,18 +3,17 @@
 // Its one rule: the figure shows what its controls say, or is marked as waiting. So each frame
 // comes with the values that it answers, and `compare` holds those against the controls.
 import { hurryCharts } from "./charts.js";
-import { coalesce, one, readControls, sameControls } from "./dom.js";
+import { coalesce, one, readControls, sameControls, whenNear } from "./dom.js";
 import { reasonOf, siteUrl } from "./downloads.js";
 import { Fields } from "./fields.js";
 import { paint } from "./paint.js";
-import { addPlayer, addScrubbing } from "./player.js";
+import { addNextButton, addPlayer, addScrubbing } from "./player.js";
 import { python, Refusal } from "./python.js";
 import { recordedControls, recordedFrame } from "./recorded.js";
 import { Status } from "./status.js";
 import { rememberControls } from "./travel.js";
 
 /**
- * Resolves when the widget can respond from recordings.
  * @param {HTMLElement} root
  */
 export async function mount(root) {
@@ -25,6 +24,9 @@ export async function mount(root) {
   const fields = new Fields(root, index.defaults);
   /** The control values that the frame on show answers. The build drew the first. */
   let shown = index.defaults;
+  /** Far from the screen, the build's frame will do until a control changes. */
+  let near = false;
+  let untouched = true;
 
   /** A template may leave out a control that has only one value. */
   const asked = () => ({ ...index.defaults, ...readControls(form) });
@@ -36,7 +38,10 @@ export async function mount(root) {
    * @param {Record<string, string>} refusals
    */
   function show(frame, controls, refusals = {}) {
-    paint(root, frame);
+    untouched &&= sameControls(shown, controls);
+    // Writing the build's markup again would restart any animation in it.
+    const charts = Object.entries(frame).filter(([, patch]) => typeof patch !== "string");
+    paint(root, untouched ? Object.fromEntries(charts) : frame);
     if (!sameControls(shown, controls)) hurryCharts(root);
     shown = controls;
     fields.mark(refusals);
@@ -73,7 +78,7 @@ export async function mount(root) {
     // Recordings keep answering while Python fetches what it needs for its first frame.
     return Promise.all([
       status.usesPython && python.state === "live" && showLive(),
-      status.live || showRecorded(),
+      status.live || (untouched && !near && sameControls(shown, asked())) || showRecorded(),
     ]);
   }
   const status = new Status(root, update);
@@ -86,8 +91,13 @@ export async function mount(root) {
   });
   python.addEventListener("change", () => python.state !== "loading" && update());
   addEventListener("pageshow", (event) => event.persisted && update());
-  if (index.slider) addScrubbing(root);
+  addScrubbing(root);
   if (root.querySelector("[data-action=play]")) addPlayer(root);
+  addNextButton(root);
   rememberControls(root);
+  whenNear(root, () => {
+    near = true;
+    update();
+  });
   await update();
 }

@@ -36,6 +36,7 @@ export class Zoom {
   #span = [0, 0];
   /** @type {Set<string>} */
   #hidden = new Set();
+  #unit = "Step";
 
   /**
    * @param {HTMLElement} root
@@ -53,6 +54,13 @@ export class Zoom {
     for (const button of all(root, "[data-run]")) {
       button.addEventListener("click", () => this.#toggle(button));
     }
+    root.addEventListener("runs", (event) => {
+      /** @type {string[] | null} Those to show; null for all. */
+      const wanted = /** @type {CustomEvent} */ (event).detail;
+      for (const button of all(root, "[data-run]")) {
+        this.#setShown(button, wanted?.includes(button.dataset.run ?? "") ?? true);
+      }
+    });
     root.addEventListener("zoom", (event) => {
       const [from, to] = /** @type {CustomEvent<Span>} */ (event).detail;
       this.#show(spanAround((from + to) / 2, to - from, this.#whole));
@@ -69,7 +77,8 @@ export class Zoom {
 
   /** The reader's view of `figure`. The zoom lasts until a figure comes with other steps. */
   view(/** @type {Figure} */ figure) {
-    const { range } = figure.layout.xaxis;
+    const { range, title } = figure.layout.xaxis;
+    this.#unit = title?.text ?? this.#unit;
     if (String(range) !== String(this.#whole)) {
       this.#whole = this.#span = range;
       this.#describe();
@@ -103,22 +112,25 @@ export class Zoom {
   }
 
   #toggle(/** @type {HTMLElement} */ button) {
-    const colour = `var(--${button.dataset.run})`;
-    const wasHidden = this.#hidden.delete(colour);
+    const shown = button.parentElement?.querySelectorAll("[aria-pressed=true]") ?? [];
     // The last run stays, or the charts would be empty.
-    if (
-      !wasHidden &&
-      this.#hidden.size + 1 === button.parentElement?.querySelectorAll("button").length
-    )
-      return;
-    if (!wasHidden) this.#hidden.add(colour);
-    button.setAttribute("aria-pressed", String(wasHidden));
+    if (shown.length === 1 && shown[0] === button) return;
+    this.#setShown(button, button.getAttribute("aria-pressed") === "false");
+  }
+
+  /**
+   * @param {HTMLElement} button
+   * @param {boolean} shown
+   */
+  #setShown(button, shown) {
+    this.#hidden[shown ? "delete" : "add"](`var(--${button.dataset.run})`);
+    button.setAttribute("aria-pressed", String(shown));
     this.redraw();
   }
 
   #describe() {
     const [from, to] = this.#span.map((step) => step.toLocaleString("en"));
-    this.words.textContent = `Steps ${from} to ${to}`;
+    this.words.textContent = `${this.#unit}s ${from} to ${to}`;
     // A button that was really disabled would drop the keyboard's focus.
     for (const button of this.buttons) {
       const idle = String(this.#after(button)) === String(this.#span);

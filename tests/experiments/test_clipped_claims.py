@@ -32,6 +32,7 @@ def test_clipping_is_on_in_every_row_but_the_first():
         limits = [VARIANTS[table_run(g, failure)].plan.settings.clip for g in guards_for(failure)]
         assert limits == [0] + [1] * (len(limits) - 1)
         assert unharmed("clip", failure) == unharmed("adaptive-skip", failure) == 0
+        assert unharmed("skip", failure) == 0
 
 
 def test_three_guards_stop_most_spikes_on_one_batch():
@@ -102,10 +103,13 @@ def test_muon_has_the_best_loss_on_the_site_and_collapses_at_the_high_rate():
 
 def test_rounded_weights_stall_with_no_spike_and_no_guard_cures_them():
     assert to_bfloat16(np.array([1.001])) == 1
-    lifted = [guard for guard in guards_for("bfloat16") if unharmed(guard, "bfloat16")]
+    assert not any(unharmed(guard, "bfloat16") for guard in guards_for("bfloat16"))
+    halfway = (final("rounded").mean + final("unrounded").mean) / 2
+    assert FAILURES["bfloat16"].loss_limit == pytest.approx(halfway, abs=0.02)
+    lifted = [guard for guard in guards_for("bfloat16") if tallies.survivors(guard, "bfloat16")]
     assert lifted == ["beta2", "qk-norm"]
     for guard in lifted:
-        assert unharmed(guard, "bfloat16") > ALL / 2
+        assert tallies.survivors(guard, "bfloat16") > ALL / 2
         assert round(tallies.usable_losses(guard, "bfloat16").mean, 1) == 2.9
         assert tallies.usable_losses(guard, "bfloat16").low > final("unrounded").high + 0.15
     assert not over_seeds("rounded", attrgetter("reading.spiked")).high

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stability.advice import gallery
 from stability.advice.report import CAUSES, report_on
 from stability.charts.thinning import thinned
 from stability.diagnosis.logged.reading import spike_score
 from stability.experiments.recording.presets import recording
 from stability.lab.export import to_csv
-from stability.widgets import reader
 from tests.logs.curves import healthy, kinds, report, runs, spiked
 
 SEEDS = st.integers(0, 10**6)
@@ -73,6 +73,32 @@ def test_slow_troubles():
     assert kinds(report(healthy(), log_z=np.linspace(4, 40, 600))) == ["logit-drift"]
 
 
+def test_a_short_log_can_show_a_divergence():
+    assert kinds(report([1.3, 1.25, 1.2, 1.22, 1.18, 1.15, 7.9, 7.7, 7.8, 7.6])) == ["divergence"]
+
+
+def test_a_restart_that_worked_is_said_to_have():
+    loss = healthy()
+    found = report(np.r_[loss[:300], 3 * loss[300:400], loss[250:]], np.r_[:400, 250:600])
+    assert "A later restart left that behind" in found.headline
+    assert found.sections["Where to resume"][0].startswith("You have already, from step 250")
+
+
+def test_what_is_quiet_is_still_mentioned():
+    assert kinds(report(healthy(), grad_norm=spiked(healthy(seed=1), 300, 500))) == [
+        "gradient-spike"
+    ]
+    assert kinds(report(healthy() * np.repeat([1, 0.001], 300))) == ["plunge"]
+    assert kinds(report(healthy(), skipped=np.maximum(np.arange(600) - 500, 0))) == ["lock-up"]
+
+
+def test_a_policys_loss_and_a_classifiers_hard_batches_are_no_trouble():
+    assert report(np.linspace(0, 0.002, 600).round(4)).verdict == "calm"
+    loss = healthy(4000) / 100
+    loss[:3], loss[100::50] = 2, 0.5
+    assert report(loss).verdict == "calm"
+
+
 def test_too_little_is_never_called_calm():
     assert {report(loss).verdict for loss in (healthy(5), np.zeros(50))} == {"unsure"}
 
@@ -132,7 +158,7 @@ def test_the_labs_healthy_run():
 
 
 def test_the_gallery():
-    assert [[kinds(each) for each in reader.reports(name)] for name in reader.GALLERY] == [
+    assert [[kinds(each) for each in gallery.reports(name)] for name in gallery.GALLERY] == [
         [[*["spike"] * 7, "recurring"]],
         [["spike"]],
         [["spike", "divergence"], ["spike"]],

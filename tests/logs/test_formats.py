@@ -44,6 +44,13 @@ WRITTEN = {
     .replace("_", "."),
     "an empty second row": CLEAN.replace("\n200,", "\n,,\n200,"),
     "nearly json": lines('{{"step": {s}, "loss": {l}, "grad_norm": {g}}}').replace("}", ",}", 1),
+    "names with spaces": lines(
+        "{s}\t{l}\t9\t{g}", "Step\tTraining Loss\tValidation Loss\tGrad Norm\n"
+    ),
+    "markdown": lines(
+        "| {l} | {s} | {g} |", "| Training Loss | Step | Grad Norm |\n|:--:|:--:|:--:|\n"
+    ),
+    "pandas": lines("{s} {s} {l} {g}", "   step  loss  grad_norm\n"),
     "repeated header": CLEAN.replace("\n1500", "\nstep,loss,grad_norm\n1500"),
     "aligned": lines("{s:8} {l:10} {g:10}", "    step       loss  grad_norm\n"),
     "long": lines("loss,{l},{s}\ngrad_norm,{g},{s}", "key,value,step\n"),

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+import numpy as np
+
 from stability.advice.switches import Remedy
 from stability.diagnosis.logged.events import Event, Kind
 
@@ -29,6 +31,8 @@ class Cause(Enum):
         "",
         (Remedy.CHECK_LEARNING,),
     )
+    ORDER = "The order of the data, or the schedule", "", (Remedy.SHUFFLE,)
+    LEAK = "Targets that the model can see, or has memorised", "", (Remedy.LEAK,)
     LOCK_UP = "A skipping rule that has locked up", "", (Remedy.UNLOCK,)
 
     def __init__(self, words: str, preset: str, remedies: tuple[Remedy, ...]) -> None:
@@ -54,6 +58,9 @@ def _by_company(event: Event, events: Sequence[Event]) -> Iterator[tuple[Cause, 
     earlier = {each.kind for each in events if each.start <= event.start and each is not event}
     last = event.start if event.kind is not Kind.RECURRING else event.end or event.start
     near = {each.kind for each in events if event.calm - 10 <= each.start <= last}
+    gaps = np.diff([each.start for each in events if each.kind is Kind.SPIKE])
+    if event.kind is Kind.RECURRING and gaps.std() < gaps.mean() / 10:
+        yield Cause.ORDER, "the spikes are evenly spaced"
     if Kind.RESTART_JUMP in near:
         yield Cause.RESUME, "it began at a restart"
     if Kind.RATE_JUMP in near:
@@ -115,6 +122,12 @@ def _by_shape(event: Event) -> Iterator[tuple[Cause, str]]:
             yield Cause.LOGITS, "the log shows them"
         case Kind.LOCK_UP:
             yield Cause.LOCK_UP, "a skipped step changes nothing, so the next is refused too"
+        case Kind.PLUNGE:
+            yield Cause.LEAK, "no ordinary learning is so sudden"
+        case Kind.GRADIENT_SPIKE:
+            yield Cause.BATCH, "the loss hardly noticed"
+        case Kind.STALL if event.after == 0:
+            yield Cause.NO_TARGETS, "a loss of exactly 0 is what that gives; it is normal for GRPO"
         case Kind.STALL:
             yield Cause.NO_SIGNAL, "the loss is flat"
             yield Cause.ROUNDING, "this stalls a run with no spike and no error"

@@ -62,7 +62,9 @@ def report_on(run: Run) -> Report:
     ranked = sorted(events, key=lambda e: (-e.kind.gravity, -np.nan_to_num(e.worst - e.before)))
     chosen = {id(event) for event in ranked[:MOST_TOLD]}
     told = [_told(event, events, at) for event in events if id(event) in chosen]
-    lead = ranked[0] if ranked else None
+    # What a restart has not left behind matters most.
+    standing = (e for e in ranked if e.kind.loud and not at.was_undone(e))
+    lead = next(standing, ranked[0] if ranked else None)
     verdict, headline = _verdict(run, lead, events, at)
     sections = _advice(run, lead, events, at) if lead else {}
     sections |= {
@@ -80,11 +82,14 @@ def _told(event: Event, events: list[Event], at: Clock) -> Told:
 
 def _verdict(run: Run, lead: Event | None, events: list[Event], at: Clock) -> tuple[str, str]:
     if lead and lead.kind.loud:
-        return "trouble", _trouble(lead, events, at)
+        undone = " A later restart left that behind." if at.was_undone(lead) else ""
+        return "trouble", _trouble(lead, events, at) + undone
     if run.guessed:
         return "unsure", "No spike in this curve, but the file does not say that it is a loss."
-    if len(np.unique(run.log.loss[:10_000])) == 1 or run.points < reading.FEWEST_POINTS:
-        return "unsure", "There are too few different values to judge."
+    if run.points < reading.FEWEST_POINTS:
+        return "unsure", "There are too few points to judge."
+    if (run.log.loss == run.log.loss[0]).all():
+        return "unsure", f"The loss is {run.log.loss[0]:g} at every point."
     noted = dict.fromkeys(TITLES[e.kind].lower() for e in events if e.kind is not Kind.RESTART)
     worth = f" Worth a look: {', '.join(noted)}." if noted else ""
     return "calm", f"No spike, divergence or NaN in this loss.{worth}"
@@ -134,11 +139,15 @@ def _last_calm(event: Event, events: list[Event]) -> int:
 
 
 def _resuming(lead: Event, events: list[Event], at: Clock) -> str:
+    if at.was_undone(lead):
+        return f"You have already, from {at(at.log.restarts[-1])}, and nothing loud followed."
     attempt = next(each for each in at.log.attempts if lead.start < each.stop)
     events = [event for event in events if attempt.start <= event.start < attempt.stop]
     calm = _last_calm(lead, events)
-    if calm < attempt.start:
-        return f"Nothing was calm after {at(attempt.start)}, where this attempt began."
+    if calm < attempt.start and attempt.start:
+        return f"From the same checkpoint, at {at(attempt.start)}, once you have found the cause."
+    if calm < 0:
+        return "No point before it was calm, so start again."
     words = (
         f"The last calm point{' before the first' * (lead.kind is Kind.RECURRING)} is {at(calm)}."
     )

@@ -19,6 +19,8 @@ TITLES = {
     Kind.DIP: "Dip",
     Kind.GRADIENT_GROWTH: "Growing gradient",
     Kind.LOGIT_DRIFT: "Drifting logits",
+    Kind.PLUNGE: "Sudden fall",
+    Kind.GRADIENT_SPIKE: "Gradient spike",
     Kind.OVERFLOW: "Gradient overflow",
     Kind.BLIP: "One high point",
     Kind.RESTART: "Restart",
@@ -43,6 +45,11 @@ class Clock:
         step = self.log.step(place)
         return f"{step:,}" if isinstance(step, int) else f"{step:,.6g}"
 
+    def was_undone(self, event: Event) -> bool:
+        """Whether a later restart went back to before the event's peak."""
+        steps = self.log.steps
+        return any(p > event.peak and steps[p] <= steps[event.peak] for p in self.log.restarts)
+
     def __call__(self, place: int) -> str:
         return f"{self.unit} {self.number(place)}"
 
@@ -60,7 +67,7 @@ def _what_happened(event: Event, at: Clock) -> str:
         case Kind.NON_FINITE | Kind.OVERFLOW:
             return _not_finite(event, at)
         case Kind.DIVERGENCE:
-            return f"The loss rose {climb}, and stayed up: its last points are near {after}."
+            return f"The loss rose {climb}, and stayed up, near {after}."
         case Kind.RECURRING:
             last = at(event.end or event.peak)
             return f"{event.count} spikes, from {start} to {last}. The largest reached {worst}."
@@ -75,6 +82,12 @@ def _what_happened(event: Event, at: Clock) -> str:
             return f"The {change} at {start}, and the loss went from {before} to {worst}."
         case Kind.DIP:
             return f"From {start} the loss fell from {before} to {worst}; then it spiked."
+        case Kind.PLUNGE:
+            return f"At {start} the loss fell from {before} to {after}, and stayed there."
+        case Kind.GRADIENT_SPIKE:
+            return f"The gradient norm leapt {climb}, with no spike in the loss."
+        case Kind.STALL if event.before == event.after:
+            return f"The loss stays at {after}."
         case Kind.STALL:
             return f"Since {start} the loss has gone only from {before} to {after}."
         case Kind.GRADIENT_GROWTH:
@@ -87,7 +100,9 @@ def _what_happened(event: Event, at: Clock) -> str:
         case Kind.LOGIT_DRIFT:
             return f"log Z moved from {before} to {worst} by {peak}."
         case Kind.LOCK_UP:
-            return f"Since {start}, {event.count:,} logged steps were skipped: nearly all."
+            return (
+                f"Since {start}, steps were skipped at {event.count:,} logged points: nearly all."
+            )
         case Kind.RESTART:
             return f"After {at(event.start - 1)}, the log goes on from {start}."
 
@@ -103,4 +118,4 @@ def _not_finite(event: Event, at: Clock) -> str:
         words += " The log says 0.0, which is how Transformers writes a NaN."
     if event.kind is Kind.OVERFLOW:
         return f"{words} With float16's loss scaling, a few are routine."
-    return words + (" It never recovers." if event.end is None else "")
+    return words + (" It does not recover." if event.end is None else "")

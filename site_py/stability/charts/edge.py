@@ -1,9 +1,9 @@
 """The chart of a run's sharpness, against the edge of stability."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from stability.charts.chart import Axis, Chart, Note, Rule, Series, log_axis
-from stability.wording import figure
+from stability.charts.chart import Axis, Chart, Note, Rule, Series, extent, log_axis
 
 TITLE = "Rate × sharpness"
 
@@ -11,7 +11,9 @@ TITLE = "Rate × sharpness"
 def edge_chart(
     clock: Axis, series: Sequence[Series], edge: float, rules: Sequence[Rule] = ()
 ) -> Chart:
-    """Its scale depends on the edge alone, so that runs can be compared by eye."""
+    """Its scale is set by the edge, so that runs compare by eye, unless one lies far below it."""
     line = Series("the edge", "ink", [clock.low, clock.high], [edge, edge], "dashed")
-    label = Note(clock.high, 6 * edge, f"dotted: the edge, {figure(edge, 1).removesuffix('.0')}")
-    return Chart(clock, log_axis(TITLE, edge / 80, edge * 30), [*series, line], rules, [label])
+    axis = log_axis(TITLE, max(min(edge / 80, extent(series)[1] / 100), edge / 1e6), edge * 30)
+    apart = [tick for tick in axis.ticks if not edge / 4 < tick < edge * 4]
+    axis = replace(axis, ticks=sorted([*apart, edge]))
+    return Chart(clock, axis, [*series, line], rules, [Note(clock.low, edge, "edge", above=True)])

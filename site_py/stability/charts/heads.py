@@ -1,15 +1,27 @@
 """One head's attention weights, as a table that looks like a picture."""
 
+import math
+
 from stability.markup import Html, tag
 from stability.model.arrays import Array
 from stability.model.parameters import CONTEXT
 from stability.wording import visible
 
 SAMPLE_TEXT = "said the"
+FAINTEST, STRONGEST = 1e-6, 0.1
 
 
-def head_grid(weights: Array, text: str, colour: str, label: str) -> Html:
-    """`weights` is (query, key). The table is always 8 by 8, so that nothing jumps."""
+def dot_size(gradient: float) -> float:
+    """From 0 to 1 in tenths, on a log scale. A gradient under `FAINTEST` has no dot."""
+    if abs(gradient) < FAINTEST:
+        return 0
+    return min(1, math.ceil(10 * math.log(abs(gradient) / FAINTEST, STRONGEST / FAINTEST)) / 10)
+
+
+def head_grid(
+    weights: Array, text: str, colour: str, label: str, gradients: Array | None = None
+) -> Html:
+    """The arrays are (query, key). The table is always 8 by 8, so that nothing jumps."""
     letters = visible(text)
 
     def heading(place: int, scope: str) -> Html:
@@ -21,7 +33,9 @@ def head_grid(weights: Array, text: str, colour: str, label: str) -> Html:
         if key > query:
             return tag("td", class_="masked" if key < len(text) else None)
         weight = f"{weights[query, key]:.2f}"
-        return tag("td", tag("span", weight), style=f"--weight:{weight}")
+        size = 0 if gradients is None else dot_size(gradients[query, key])
+        dot = tag("i", style=f"--size:{size:.1f}") if size else ""
+        return tag("td", tag("span", weight), dot, style=f"--weight:{weight}")
 
     places = range(CONTEXT)
     rows = [tag("tr", heading(q, "row"), *(cell(q, k) for k in places)) for q in places]

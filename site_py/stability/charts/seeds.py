@@ -41,10 +41,13 @@ class Measure(NamedTuple):
     words: str
     of: Callable[[SeedRecord], float]
     judges_spikes: bool = False
+    limit: float = np.inf
 
     def harm(self, run: SeedRecord) -> str:
         if run.outcome is not Outcome.SURVIVED:
             return OUTCOMES[run.outcome]
+        if self.of(run) > self.limit:
+            return "stalled"
         return "spiked" if self.judges_spikes and run.reading.spiked else ""
 
 

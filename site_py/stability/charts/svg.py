@@ -3,10 +3,12 @@
 import numpy as np
 
 from stability.charts.chart import Chart, Series
+from stability.charts.thinning import thinned
 from stability.markup import Html, join, tag
 from stability.model.arrays import Array
 
 _GRID = 1000
+_STRETCHES = 200
 
 
 def draw(chart: Chart) -> Html:
@@ -21,8 +23,7 @@ def draw(chart: Chart) -> Html:
         parts.append(tag("text", label, x=_percent(x.place(value)), y="100%", dy=15, class_="tick"))
     if x.title:
         parts.append(tag("text", x.title, x="50%", y="100%", dy=31, class_="tick"))
-    paths = [_path(chart, series) for series in chart.series]
-    parts.append(tag("svg", *paths, viewBox=f"0 0 {_GRID} {_GRID}", preserveAspectRatio="none"))
+    parts.append(_curves(chart))
     for rule in chart.rules:
         place = x.place(rule.x)
         parts.append(_upright(place, "cursor" if rule.solid else "rule"))
@@ -32,6 +33,16 @@ def draw(chart: Chart) -> Html:
         dy = -4 if note.above else 11
         parts.append(_words(note.text, across, 1 - up, dy, before=across > 0.8))
     return tag("svg", *parts, class_="drawing", role="img", aria_label=describe(chart))
+
+
+def overlay(chart: Chart) -> Html:
+    """Only the series, to lay over a drawing that has the same axes."""
+    return tag("svg", _curves(chart), class_="drawing", aria_hidden="true")
+
+
+def _curves(chart: Chart) -> Html:
+    paths = [_path(chart, series) for series in chart.series]
+    return tag("svg", *paths, viewBox=f"0 0 {_GRID} {_GRID}", preserveAspectRatio="none")
 
 
 def cursor(chart: Chart, x: float, heights: list[float]) -> Html:
@@ -71,6 +82,8 @@ def _words(text: str, across: Array | float, down: float, dy: int, before: bool)
 
 def _path(chart: Chart, series: Series) -> Html:
     points = np.column_stack([chart.x.place(series.x), 1 - chart.y.place(series.y)])
+    if series.style in ("line", "thin"):
+        points = points[thinned(points[:, 1], _STRETCHES)]
     points = points[np.isfinite(points).all(axis=1)]
     pairs = [f"{x} {y}" for x, y in np.rint(_GRID * np.clip(points, -99, 99)).astype(int).tolist()]
     # A stroke of no length with a round cap is a dot that stretching cannot squash.

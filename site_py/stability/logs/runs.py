@@ -44,7 +44,8 @@ def run_from(table: Table, choices: roles.Choices, companions: Sequence[Table] =
     """`companions` are files with other measures of the same run."""
     taken = {"loss": column_for("loss", table, choices)}
     written = table.columns[taken["loss"]]
-    rows, loss, _ = writers.with_omitted(table, written)
+    is_training = roles.rank("loss", taken["loss"]) is not None
+    rows, loss, _ = writers.with_omitted(table, written) if is_training else written
     chosen = choices.get("step")
     usable = chosen == "" or chosen in table.columns
     taken["step"] = choices["step"] if usable else clock.step_column(table, rows)

@@ -25,6 +25,8 @@ class Pattern(NamedTuple):
     scores: Array
     """Before any soft-cap, which would hide how large they are."""
     weights: Array
+    score_gradients: list[Array]
+    """Empty until the backward pass, which adds the gradient that reached the scores."""
 
 
 @cache
@@ -82,12 +84,15 @@ def attention(
     capped, cap_back = soft_cap(scores, cap) if cap else unchanged(scores)
     weights, softmax_back = softmax(capped + causal_mask(length))
     y, out_back = linear(_join_heads(matmul(weights, values)), block["out"])
+    pattern = Pattern(scores, weights, [])
 
     def backward(dy: Array) -> Array:
         (dmixed,) = _split_heads(out_back(dy), length)
-        dqueries, dkeys = score_back(cap_back(softmax_back(matmul(dmixed, values.mT))))
+        dscores = cap_back(softmax_back(matmul(dmixed, values.mT)))
+        pattern.score_gradients.append(dscores)
+        dqueries, dkeys = score_back(dscores)
         if options.qk_norm:
             dqueries, dkeys = norm_back(dqueries, dkeys)
         return project_back(_join_heads(dqueries, dkeys, matmul(weights.mT, dmixed)))
 
-    return y, backward, Pattern(scores, weights)
+    return y, backward, pattern

@@ -9,11 +9,14 @@ from stability.model.options import ModelOptions
 from stability.model.parameters import CONTEXT, VOCABULARY, Parameters
 
 
-def sample(parameters: Parameters, options: ModelOptions, prompt: Ids, draws: Array) -> Ids:
+def sample(
+    parameters: Parameters, options: ModelOptions, prompt: Ids, draws: Array, temperature: float = 1
+) -> Ids:
     """Continue `prompt` by one character for each of `draws`, uniform in [0, 1)."""
     ids = prompt
     for draw in draws:
-        probabilities, _ = softmax(forward(parameters, ids[None, -CONTEXT:], options).logits[-1])
+        logits = forward(parameters, ids[None, -CONTEXT:], options).logits[-1]
+        probabilities, _ = softmax(logits / temperature)
         chosen = int(np.searchsorted(np.cumsum(probabilities), draw))
         ids = np.append(ids, min(chosen, VOCABULARY - 1))
     return ids[len(prompt) :]

@@ -1,22 +1,25 @@
 """One build of the site. Only this, `commands.py` and the hooks know MkDocs."""
 
 import json
+import re
 
 from jinja2 import Environment, pass_context
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
+from mkdocs.utils.meta import get_data
 from mkdocs.utils.templates import TemplateContext, url_filter
 
 from stability.errors import InputError
-from stability.site import addresses, assets, maths, pages, slides, widget_html
+from stability.site import addresses, assets, cards, maths, pages, slides, widget_html
 from stability.site.runtime import ensure_runtime
 from stability.widget import find
 
 COMMENT_KEYS = ("repo", "repo_id", "category", "category_id")
 # Search in other languages, under licences of its own; and an icon that ours replaces.
 UNUSED_IN_THEME = ("assets/javascripts/lunr/", "assets/images/")
+_NOT_SEARCHED = re.compile(r"<(table|pre)\b")
 
 
 def check(config: MkDocsConfig) -> None:
@@ -27,6 +30,8 @@ def check(config: MkDocsConfig) -> None:
 
 def add_files(files: Files, config: MkDocsConfig) -> None:
     contents = assets.collect(ensure_runtime(), widget_html.names())
+    for file in files.documentation_pages():
+        contents[card_address(file)] = _card(file)
     for file in list(files):
         if file.src_uri.startswith(UNUSED_IN_THEME):
             files.remove(file)
@@ -41,6 +46,18 @@ def add_files(files: Files, config: MkDocsConfig) -> None:
         title = widget_html.title(name)
         meta = json.dumps({"title": title, "template": "bare.html", "search": {"exclude": True}})
         _add(files, config, f"embed/{name}.md", f"---\n{meta}\n---\n{pages.widget(name)}".encode())
+
+
+def card_address(file: File) -> str:
+    return f"images/card-{file.name}.png"
+
+
+def _card(file: File) -> bytes:
+    """A page's `card` names its sketch."""
+    markdown, meta = get_data(file.content_string)
+    heading = re.search(r"^# (.+?)( \{.*\})?$", markdown, re.MULTILINE)
+    title = heading[1] if heading else file.name
+    return cards.card(title, meta.get("card", cards.USUAL_SKETCH), ensure_runtime())
 
 
 def _add(files: Files, config: MkDocsConfig, address: str, content: bytes) -> File:
@@ -77,6 +94,9 @@ def finish_html(html: str, page: Page) -> str:
         html = slides.as_sections(html)
     page.meta["widgets"] = pages.widgets_in(html)
     page.meta["python"] = any(find(name).live for name in page.meta["widgets"])
+    own_card = page.file.generated_by is None
+    page.meta["card"] = card_address(page.file) if own_card else "images/card-index.png"
+    html = _NOT_SEARCHED.sub(r'<\1 data-search-exclude=""', html)
     typeset = maths.typeset(html, ensure_runtime())
     page.meta["maths"] = typeset != html
     page.meta["maths_in_view"] = 'class="maths"' in typeset.partition("<details")[0]

@@ -9,7 +9,6 @@ from stability.experiments.definitions.variant import SEEDS, SHOWN_SEED
 from stability.experiments.statistics import tallies
 from stability.lab.labels import setting
 from stability.markup import ROOT, Html, join, swatch, table, tag
-from stability.wording import figure
 
 
 def with_clipping() -> Html:
@@ -34,7 +33,7 @@ def _table(failures: Sequence[str], title: str) -> Html:
 
 
 def _heading(failure: str) -> Html:
-    title, plan, _ = FAILURES[failure]
+    title, plan, *_ = FAILURES[failure]
     optimiser = setting("optimizer", plan.settings.optimizer)
     words = "Cost when healthy" if failure == "healthy" else title
     return join(words, tag("small", f"{optimiser}, {plan.settings.lr:g}"))
@@ -52,18 +51,8 @@ def _cell(guard: str, failure: str) -> Html:
     return tag(
         "a",
         tally,
-        tag("small", _detail(guard, failure)),
+        tag("small", tallies.detail(guard, failure)),
         href=link,
         class_="tally",
         style=f"--share:{count / len(SEEDS):g}",
     )
-
-
-def _detail(guard: str, failure: str) -> str:
-    if locked := tallies.locked(guard, failure):
-        return f"{locked} locked up"
-    if FAILURES[failure].passes:
-        return f"rise {figure(tallies.rises(guard, failure).median)}"
-    finished = tallies.usable_losses(guard, failure)
-    loss = str(finished) if len(finished.values) > 1 else "".join(map(figure, finished.values))
-    return loss or ("all stalled" if tallies.stalled(guard, failure) == len(SEEDS) else "all lost")

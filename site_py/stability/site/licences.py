@@ -142,6 +142,15 @@ WORKS = (
         covers=("runtime/fonts.css",),
         packages=("firacode",),
     ),
+    Work(
+        "source-serif",
+        "Source Serif 4",
+        "5.3.1",
+        "OFL 1.1",
+        "https://github.com/adobe-fonts/source-serif",
+        covers=("runtime/fonts.css",),
+        packages=("@fontsource/source-serif-4",),
+    ),
 )
 
 

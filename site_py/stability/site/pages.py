@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -10,8 +10,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined, TemplateError
 
-from stability.charts import svg
-from stability.charts.chart import Chart, Series, linear_axis
+from stability.charts.sketches import sketch
 from stability.diagnosis import detectors
 from stability.errors import InputError
 from stability.experiments.definitions import catalogue, chapter, clipped, evidence, guards, variant
@@ -34,6 +33,7 @@ from stability.training.optimizers import adamw
 from stability.training.settings import MEMORISED_BATCHES, Settings
 from stability.training.stages import skip, zclip
 from stability.widget import find
+from stability.widgets import step
 from stability.wording import figure, tick
 
 # Markdown would mangle a widget's HTML, so it goes in afterwards, in place of this comment.
@@ -52,12 +52,35 @@ def show(
     The sentence describes one frame, so every other control goes back to its default, unless
     `keep` says that the sentence holds for any value of it.
     """
+    values = _settings(name, keep, controls)
+    return tag("a", words, href=f"#{name}", data_set=values, data_play="" if play else None)
+
+
+def cue(name: str, keep: Sequence[str] = (), runs: Sequence[str] = (), **controls: object) -> str:
+    """Has a scene's figure show this as the paragraph passes, in place of its first link's frame.
+
+    `runs` are the only ones to show, in a figure that can hide some.
+    """
+    shown = " ".join(f"run-{run}" for run in runs) or None
+    return tag("span", data_set=_settings(name, keep, controls), data_runs=shown, hidden="")
+
+
+def scene(name: str, caller: Callable[[], str]) -> str:
+    """A figure that holds its place while the paragraphs in the `call` block pass it."""
+    return (
+        f'<section class="scene" markdown>\n<div class="held">{widget(name)}'
+        '<button type="button" class="unfold" aria-expanded="false" data-search-exclude>All '
+        "controls</button></div>\n"
+        f'<div class="passing" markdown>\n\n{caller()}\n\n</div>\n</section>'
+    )
+
+
+def _settings(name: str, keep: Sequence[str], controls: Mapping[str, object]) -> str:
     defaults = find(name).defaults
     if unknown := {*controls, *keep} - defaults.keys():
         raise InputError(f"The widget {name} has no control {', '.join(unknown)}.")
     chosen = {**defaults, **controls}
-    values = json.dumps({key: str(value) for key, value in chosen.items() if key not in keep})
-    return tag("a", words, href=f"#{name}", data_set=values, data_play="" if play else None)
+    return json.dumps({key: str(value) for key, value in chosen.items() if key not in keep})
 
 
 def lab(preset: str, words: str) -> str:
@@ -65,15 +88,6 @@ def lab(preset: str, words: str) -> str:
     if preset not in PRESETS:
         raise InputError(f"There is no preset called {preset!r}.")
     return tag("a", words, href=f"{ROOT}lab/#preset={preset}")
-
-
-def loss_sketch(*names: str) -> str:
-    """A still of the shown seed's validation loss in these runs."""
-    runs = {name: archive.load(name).seed(variant.SHOWN_SEED) for name in names}
-    series = [Series(n, f"run-{n}", r.probe_steps, r.curve("val_loss")) for n, r in runs.items()]
-    clock = linear_axis("Step", 0, catalogue.VARIANTS[names[0]].plan.steps, widen=False)
-    chart = Chart(clock, linear_axis("Validation loss", 2, 4), series)
-    return tag("div", svg.draw(chart), class_="chart")
 
 
 def colab(repo_url: str | None, branch: str = "main") -> str | None:
@@ -118,7 +132,10 @@ def _environment() -> Environment:
         "sizes": SIZES,
         "colab": colab,
         "licensed_works": licences.WORKS,
-        "loss_sketch": loss_sketch,
+        "sketch": sketch,
+        "scene": scene,
+        "cue": cue,
+        "locator": step.locator,
         "code": excerpts.code,
         "tables": tables,
         "catalogue": catalogue,

@@ -13,13 +13,13 @@ from stability.experiments.definitions.catalogue import VARIANTS
 from stability.experiments.definitions.variant import PLAYER_STEPS, SHOWN_SEED
 from stability.experiments.recording import archive
 from stability.markup import Html, join, swatch, tag
-from stability.model.arrays import Array
+from stability.model.arrays import Array, norm
 from stability.model.attention import Pattern, causal_mask
-from stability.model.decoder import forward
 from stability.model.parameters import BLOCKS, CONTEXT, HEADS
+from stability.training.step import backpropagate
 from stability.training.text import encode, spell
 from stability.widget import ControlError, Controls, Frame, Readout, Widget
-from stability.wording import figure
+from stability.wording import figure, precise
 
 BASELINE = "baseline-high"
 RIVALS = {"qk-norm-high": "QK-norm", "baseline-low": "Lower rate", "z-loss-high": "z-loss"}
@@ -42,14 +42,18 @@ def frame(controls: Controls) -> Frame:
     text, remark = _window(controls["text"])
     names = (BASELINE, controls["rival"])
     patterns = [replay(name, step, text)[block] for name in names]
-    grids = [pattern.weights[0, head] for pattern in patterns]
+    signals = [pattern.score_gradients[0][0, head] for pattern in patterns]
     probes = [archive.load(name).seed(SHOWN_SEED).at(step) for name in names]
 
     shown: Frame = {"step": Readout(step, f"step {step:,}"), "remark": remark}
-    for side, name, grid in zip(("left", "right"), names, grids, strict=True):
+    for side, name, pattern, signal in zip(
+        ("left", "right"), names, patterns, signals, strict=True
+    ):
         shown[f"{side}_name"] = _name(name)
         label = f"{VARIANTS[name].label}: attention weights of block {block + 1}, head {head + 1}"
-        shown[side] = head_grid(grid, text, f"run-{name}", label)
+        shown[side] = head_grid(pattern.weights[0, head], text, f"run-{name}", label, signal)
+        size = norm(signal.ravel())
+        shown[f"{side}_gradient"] = Readout(size, precise(size))
     for measure in MEASURES:
         chart, drawing = _curves(names, measure)
         values = [getattr(probe, measure) for probe in probes]
@@ -63,9 +67,11 @@ def frame(controls: Controls) -> Frame:
 
 
 def replay(name: str, step: int, text: str) -> list[Pattern]:
-    """Each block's attention, from a forward pass on the saved weights."""
-    options = VARIANTS[name].plan.settings.options
-    return forward(archive.weights_at(name, step), encode(text)[None], options).patterns
+    """Each block's attention, and its gradient, as if the saved weights trained on `text` and a
+    space.
+    """
+    settings, batch = VARIANTS[name].plan.settings, encode(f"{text} ")[None]
+    return backpropagate(archive.weights_at(name, step), batch, settings)[1]
 
 
 def lead(scores: Array) -> float:
@@ -145,7 +151,7 @@ WIDGET = Widget(
         "checkpoint": str(len(PLAYER_STEPS) - 1),
         "rival": "qk-norm-high",
         "block": "1",
-        "head": "1",
+        "head": "2",
         "text": SAMPLE_TEXT,
     },
     recorded={

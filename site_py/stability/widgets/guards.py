@@ -25,7 +25,9 @@ def frame(controls: Controls) -> Frame:
     failure = controls["failure"]
     passes, guards = FAILURES[failure].passes, guards_for(failure)
     axis, measure = (RISE_AXIS, LARGEST_RISE) if passes else (LOSS_AXIS, final_measure("val_loss"))
-    feat = "never spike" if passes else "survive"
+    measure = measure._replace(limit=FAILURES[failure].loss_limit)
+    line = RISE if passes else min(measure.limit, alice().trivial_loss)
+    feat = "never spike" if passes else "come through"
     series, notes = [], []
     for row, guard in enumerate(guards):
         name = table_run(guard, failure)
@@ -50,10 +52,10 @@ def frame(controls: Controls) -> Frame:
     hollow = (
         "A hollow dot spiked, right of the dotted line, or was lost."
         if passes
-        else "A hollow dot did not survive: left of the dotted line, it finished but had collapsed."
+        else "A hollow dot came to harm: left of the dotted line, it finished but had collapsed."
     )
     return {
-        "chart": Chart(axis, rows, series, [Rule(RISE if passes else alice().trivial_loss)], notes),
+        "chart": Chart(axis, rows, series, [Rule(line)], notes),
         "links": linked_table({table_run(g, failure): label(g, failure) for g in guards}, measure),
         "caption": join(
             tag("b", verdict), f" One dot a seed; click one to train that run in the lab. {hollow}"

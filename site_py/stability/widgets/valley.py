@@ -55,7 +55,7 @@ def frame(controls: Controls) -> Frame:
     optimizer, clipped = controls["optimizer"], bool(controls["clip"])
     rate, curvature = RATES[int(controls["rate"])], CURVATURES[int(controls["curvature"])]
     run, colour = path(optimizer, rate, curvature, clipped), COLOURS[optimizer]
-    clock = linear_axis("Step", 0, STEPS[optimizer], widen=False)
+    clock = Axis("Step", 0, STEPS[optimizer], np.linspace(0, STEPS[optimizer], 3).tolist())
     rules, first = [], 0
     if optimizer == "adam":
         crossing, peak = thrown_out(run)
@@ -91,9 +91,7 @@ def _valley(run: Path, curvature: int, first: int, colour: str) -> Chart:
         Series("", colour, *hops, "thin"),
         Series("", colour, *hops, "dots"),
     ]
-    title = (
-        f"Close-up of steps {first:,} to {first + DRAWN_STEPS:,}" if first else "The first steps"
-    )
+    title = f"Steps {first:,} to {first + DRAWN_STEPS:,}" if first else "The first steps"
     across = linear_axis("Weight", -reach, reach, widen=False)
     return Chart(across, Axis(title, -0.04 * top, top, ()), series)
 

@@ -23,6 +23,8 @@ class Kind(StrEnum):
     DIP = "dip"
     GRADIENT_GROWTH = "gradient-growth"
     LOGIT_DRIFT = "logit-drift"
+    PLUNGE = "plunge"
+    GRADIENT_SPIKE = "gradient-spike"
     OVERFLOW = "overflow"
     BLIP = "blip"
     RESTART = "restart"

@@ -11,6 +11,8 @@ SHORTEST_WINDOW, LONGEST_WINDOW = 9, 101
 # The median of |a − b|, and of |a − (b + c) / 2|, for independent normal values of deviation 1.
 _MOVE, _BEND = 0.954, 0.826
 _BEND_LAG = 4
+# A policy's loss starts at 0 and wanders. Only a move of some size means anything.
+_NOTHING, _FLOOR_FROM_NOTHING = 2e-4, 0.5
 
 
 class Curve(NamedTuple):
@@ -29,7 +31,9 @@ class Curve(NamedTuple):
 def heights_of(values: Floats) -> Floats:
     """Logarithms, from a floor that keeps a wobble near zero from looking huge."""
     lowest = float(values.min())
-    if lowest < 0:
+    if np.abs(values[:3]).max() < _NOTHING:
+        floor = _FLOOR_FROM_NOTHING - lowest
+    elif lowest < 0:
         spread = float(np.sort(values)[int(0.95 * (len(values) - 1))]) - lowest
         floor = spread - lowest
     else:
@@ -62,7 +66,9 @@ def _noise(heights: Floats, window: int) -> Floats:
     padded = np.pad(heights, _BEND_LAG, mode="edge")
     moves = np.abs(np.diff(heights, prepend=heights[0])) / _MOVE
     bends = np.abs(heights - (padded[: -2 * _BEND_LAG] + padded[2 * _BEND_LAG :]) / 2) / _BEND
-    noise = np.maximum(trailing_median(moves, window), trailing_median(bends, window))
+    noise = trailing_median(moves, window)
+    if len(heights) >= 10 * _BEND_LAG:
+        noise = np.maximum(noise, trailing_median(bends, window))
     # Too few points say nothing of the noise, so the opening borrows from what follows it.
     settled = min(window, len(noise) - 1, 20)
     noise[:settled] = noise[settled]

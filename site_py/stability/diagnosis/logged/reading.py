@@ -11,7 +11,7 @@ from stability.diagnosis.logged import breaks
 from stability.diagnosis.logged.events import Event, Kind
 from stability.diagnosis.logged.levels import curve_of
 from stability.diagnosis.logged.log import Floats, Log
-from stability.diagnosis.logged.rises import rises
+from stability.diagnosis.logged.rises import excursions, rises
 from stability.diagnosis.logged.trends import trends
 
 FEWEST_POINTS = 10
@@ -19,6 +19,7 @@ FEWEST_POINTS = 10
 RECURRING = 3
 SCORE_WINDOW, SCORE_DEVIATIONS = 1000, 7
 GRADIENT_LEAP = 2
+GRADIENT_SPIKE = 20
 _LEAD = 5
 _HISTORY = 200
 
@@ -27,6 +28,7 @@ def read(log: Log) -> list[Event]:
     with np.errstate(all="ignore"):
         events = [event for attempt in log.attempts for event in _in_attempt(log, attempt)]
         events = [_with_gradient(log, event) for event in events]
+        events += _gradient_spike(log, events)
     events.sort(key=lambda event: (event.start, -event.kind.gravity))
     return events + _recurring(events)
 
@@ -98,6 +100,21 @@ def _with_gradient(log: Log, event: Event) -> Event:
             event, gradient="before", first_sign=min(first + int(leaps[0]), event.calm + 1)
         )
     return replace(event, gradient="with" if len(leaps) else "calm")
+
+
+def _gradient_spike(log: Log, events: list[Event]) -> list[Event]:
+    """The largest, in a run whose loss gave no sign."""
+    norms = log.signals.get("grad_norm", np.zeros(0))
+    places = np.flatnonzero(np.isfinite(norms) & (norms > 0))
+    if len(places) < 3 * FEWEST_POINTS or log.restarts or any(e.kind.loud for e in events):
+        return []
+    curve = curve_of(np.log(norms[places]))
+    leaps = [each for each in excursions(curve, GRADIENT_SPIKE) if each.start >= curve.window]
+    if not leaps:
+        return []
+    leap = max(leaps, key=lambda each: curve.heights[each.peak] - curve.level[each.start])
+    levels = math.exp(curve.level[leap.start]), float(norms[places[leap.peak]]), math.nan
+    return [Event(Kind.GRADIENT_SPIKE, *leap, *levels, "grad_norm").at(places)]
 
 
 def _recurring(events: list[Event]) -> list[Event]:

@@ -21,6 +21,7 @@ LONE_POINT, LONE_DEVIATIONS = 1.5, 15
 """One high point, if it is under both of these, may be only a hard batch."""
 DIP = 1.5
 OPENING_POINTS, OPENING_SHARE = 10, 0.01
+COMMONPLACE = 30
 _SETTLING = 3
 
 
@@ -84,9 +85,18 @@ def rises(loss: Floats) -> list[Event]:
             break
     else:
         slow = _slow_rise(loss, curve)
-        found = found if slow is None else [*(e for e in found if e.end is not None), slow]
+        if slow:
+            found = [*(e for e in found if e.end is not None), slow]
+    found = _without_the_commonplace(found, float(loss[:_SETTLING].max()))
     harmful = {event.first_sign for event in found}
     return found + [_dip(loss, curve, dip) for dip in dips if dip.start in harmful]
+
+
+def _without_the_commonplace(found: list[Event], untrained: float) -> list[Event]:
+    """When brief spikes are this many, they are the loss's noise, unless they undo all training."""
+    brief = [e for e in found if e.end and e.end - e.start <= 2 and e.worst < untrained]
+    noise = set(brief) if len(brief) > COMMONPLACE else set()
+    return [event for event in found if event not in noise]
 
 
 def _without_dips(curve: Curve) -> tuple[Curve, list[Excursion]]:
@@ -146,6 +156,10 @@ def _slow_rise(loss: Floats, curve: Curve) -> Event | None:
     if now - base < max(math.log(LASTING), DEVIATIONS * 1.5 * error) or _after_drop(
         curve, best, now
     ):
+        return None
+    # A curve that has been this high before, and come down again, goes in waves.
+    was_as_high = np.flatnonzero(level[best:] >= now)
+    if len(was_as_high) and level[best + was_as_high[0] :].min() < base + (now - base) / 3:
         return None
     calm = np.flatnonzero(ahead(heights, _SETTLING)[:-_SETTLING] <= base + max(0.03, 2 * error))
     start = max(int(calm.max(initial=0)) + 1, best - window)

@@ -14,12 +14,14 @@ PARTS = 20
 FEWEST_POINTS = 2 * PARTS
 STALL_GAIN = 1.015
 GROWTH = 2
+PLUNGE = 20
 DRIFT = 10
 """In log Z: a factor of 22,000 in the softmax's denominator."""
 
 
 def trends(loss: Floats, signals: Mapping[str, Floats]) -> Iterator[Event]:
     yield from _stall(loss)
+    yield from _plunge(loss)
     for name, find in _FINDERS.items():
         places = np.flatnonzero(np.isfinite(signals.get(name, np.zeros(0))))
         if len(places):
@@ -43,6 +45,17 @@ def _stall(loss: Floats) -> Iterator[Event]:
     before, now = median(loss[start : 2 * start]), median(loss[-start:])
     if flat and now >= median(loss[:3]) / 4:
         yield Event(Kind.STALL, start, len(loss) - 1, None, before, now, now)
+
+
+def _plunge(loss: Floats) -> Iterator[Event]:
+    start = 1 + int((loss[1:] * PLUNGE < loss[:-1]).argmax())
+    before, after = median(loss[max(start - 9, 0) : start]), median(loss[start:])
+    if (
+        start >= 9
+        and len(loss) - start >= 9
+        and 0 <= max(after, median(loss[start : start + 9])) * PLUNGE < before
+    ):
+        yield Event(Kind.PLUNGE, start, start, None, before, after, after)
 
 
 def _gradient_growth(norms: Floats) -> Iterator[Event]:
@@ -74,7 +87,10 @@ def _logit_drift(log_z: Floats) -> Iterator[Event]:
 
 
 def _lock_up(skipped: Floats) -> Iterator[Event]:
-    if len(skipped) >= LOCK_STEPS and (skipped[-LOCK_STEPS:] == 1).mean() >= LOCK_SHARE:
+    # DeepSpeed logs how many it has skipped so far.
+    skipped = np.sign(np.diff(skipped, prepend=skipped[0])) if skipped.max() > 1 else skipped
+    last = int(np.clip(len(skipped) // 10, 10, LOCK_STEPS))
+    if len(skipped) >= last and (skipped[-last:] == 1).mean() >= LOCK_SHARE:
         shares = np.cumsum(skipped[::-1] == 1)[::-1] / np.arange(len(skipped), 0, -1)
         start = int(((shares >= LOCK_SHARE) & (skipped == 1)).argmax())
         count = int((skipped[start:] == 1).sum())

@@ -5,6 +5,7 @@ from stability.experiments.definitions import chapter, clipped, evidence, guards
 GROUPS = {
     "attention": chapter.ATTENTION,
     "bad-batch": chapter.BAD_BATCH,
+    "pictures": chapter.PICTURES,
     **clipped.GROUPS,
     "guards": guards.TABLE,
     **evidence.GROUPS,

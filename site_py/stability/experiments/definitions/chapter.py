@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from stability.experiments.definitions.guards import guarded
+from stability.experiments.definitions.guards import EMBED_SCALE, guarded
 from stability.experiments.definitions.variant import (
     BAD_RUN_STEPS,
     BAD_STEP,
@@ -13,6 +13,7 @@ from stability.experiments.definitions.variant import (
 )
 from stability.training.plan import BadBatch, Plan
 from stability.training.settings import SPECS, Settings
+from stability.training.stages.clip import LIMIT
 
 LOW_RATE = Settings().lr
 Z_LOSS = SPECS["z_loss"].usual
@@ -39,6 +40,32 @@ ATTENTION = (
     _attention("baseline-high", "Baseline", Settings(lr=HIGH_RATE), played=True),
     _attention("qk-norm-high", "QK-norm", Settings(lr=HIGH_RATE, qk_norm=True), played=True),
     _attention("z-loss-high", "z-loss", Settings(lr=HIGH_RATE, z_loss=Z_LOSS), played=True),
+)
+_BREAKING = Plan(replace(MOMENTUM, steps=BAD_RUN_STEPS), (BadBatch(BAD_STEP),))
+RESCUE_STEP = BAD_STEP - 10
+LEARNING = (0, 5, 20, 60, 120, *range(200, BAD_STEP + 1, 100))
+BREAKING = (BAD_STEP, BAD_STEP + 1)
+RECOVERING = (BAD_STEP + 1, BAD_STEP + 10, *range(BAD_STEP + 50, BAD_RUN_STEPS + 1, 70))
+_SMOOTH = tuple(sorted({*range(20), *range(0, BAD_RUN_STEPS, 10), *range(BAD_STEP, BAD_STEP + 50)}))
+_RESUMING = Plan(Settings(lr=0.03, embed_scale=EMBED_SCALE))
+RESUME_STEP = 1600
+PICTURES = (
+    Variant("pictures", "broken", "No guard", _BREAKING, _SMOOTH, None, (*LEARNING, BAD_STEP + 1)),
+    Variant(
+        "pictures",
+        "rescued",
+        "Clipping",
+        _BREAKING.changed(RESCUE_STEP, "clip", LIMIT),
+        _SMOOTH,
+        weight_steps=RECOVERING,
+    ),
+    Variant(
+        "pictures",
+        "schedule-lost",
+        "Resumed at the peak rate",
+        _RESUMING.changed(RESUME_STEP, "schedule", "constant"),
+        tuple(range(0, _RESUMING.steps, 10)),
+    ),
 )
 BAD_BATCH = (
     _bad_batch("unguarded", "Momentum, no guard", MOMENTUM),

@@ -52,7 +52,7 @@ MUON = (
 _ROUNDED = CLIPPED["bfloat16"].plan
 _EXACT = _ROUNDED.changed(0, "bfloat16_weights", False)
 BFLOAT16 = (
-    Variant("bfloat16", "rounded", "Rounded to bfloat16", _ROUNDED, EVERY_40, study="lost"),
+    Variant("bfloat16", "rounded", "Rounded to bfloat16", _ROUNDED, EVERY_40, 1000, study="lost"),
     Variant("bfloat16", "unrounded", "Not rounded", _EXACT, EVERY_40, study="partly-rounded"),
 )
 

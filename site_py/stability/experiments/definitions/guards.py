@@ -1,5 +1,6 @@
 """The table of guards against failures: its rows, its columns, and a run for each cell."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,6 +23,8 @@ EMBED_SCALE = 4
 """The square root of the width, as in the first transformer."""
 REPEATS = BadBatch(1560, "the ", 50)
 STALLING_RATE = 0.001
+STALLED_LOSS = 2.75
+"""About halfway from the runs with rounded weights to those without."""
 
 
 class Guard(NamedTuple):
@@ -56,6 +59,8 @@ class Failure(NamedTuple):
     plan: Plan
     passes: bool = False
     """A run usually recovers from it, so the table asks whether it spiked on the way."""
+    loss_limit: float = math.inf
+    """A run that ends above this is harmed, whatever else is true of it."""
 
 
 CLIPPED = {
@@ -73,6 +78,7 @@ CLIPPED = {
     "bfloat16": Failure(
         "Weights in bfloat16",
         Plan(Settings(embed_scale=EMBED_SCALE, lr=STALLING_RATE, bfloat16_weights=True)),
+        loss_limit=STALLED_LOSS,
     ),
 }
 UNCLIPPED = {

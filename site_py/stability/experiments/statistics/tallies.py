@@ -13,6 +13,7 @@ from stability.experiments.definitions.variant import HIGH_RATE, SEEDS
 from stability.experiments.recording.archive import SeedRecord, load, outcome_of
 from stability.experiments.statistics.spreads import Spread, final, over_seeds, survivors_of
 from stability.model.probes import Probe
+from stability.wording import figure
 
 
 def capped_loss(run: SeedRecord) -> float:
@@ -46,7 +47,8 @@ def survivors(guard: str, failure: str) -> int:
 def is_unharmed(run: SeedRecord, failure: str) -> bool:
     """It survived and, if the failure is one that passes by itself, never spiked."""
     spiked = FAILURES[failure].passes and run.reading.spiked
-    return run.outcome is Outcome.SURVIVED and not spiked
+    within = run.whole.val_loss <= FAILURES[failure].loss_limit
+    return run.outcome is Outcome.SURVIVED and within and not spiked
 
 
 def unharmed(guard: str, failure: str) -> int:
@@ -132,3 +134,15 @@ def relapses(tried: list[Attempt]) -> Spread:
 
 def out_of_all(count: int) -> str:
     return f"{count} of {len(SEEDS)}"
+
+
+def detail(guard: str, failure: str, before_loss: str = "") -> str:
+    """A few words on a cell of the table, beside its count."""
+    if count := locked(guard, failure):
+        return f"{count} locked up"
+    if FAILURES[failure].passes:
+        return f"rise {figure(rises(guard, failure).median)}"
+    finished = usable_losses(guard, failure)
+    if len(finished.values):
+        return before_loss + (str(finished) if len(finished.values) > 1 else figure(finished.mean))
+    return "all stalled" if stalled(guard, failure) == len(SEEDS) else "all lost"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stability.logs.table import Floats
 
-_BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "null", "none"}
+_BLANKS = {"–", "—", "na", "n/a", "#n/a", "null", "none", "no log"}
 _GAPS = str.maketrans({"−": "-", **dict.fromkeys(" '’")})
 _TENSOR = re.compile(r"tensor\(\[?([^,)\]]+)")
 _NUMBER = re.compile(
@@ -20,7 +20,7 @@ _NUMBER = re.compile(
 
 
 def is_blank(cell: str) -> bool:
-    return cell.strip().lower() in _BLANKS
+    return cell.strip().lower() in _BLANKS or not cell.strip(" :-")
 
 
 def is_number(cell: str) -> bool:

@@ -60,8 +60,13 @@ def _layout(sample: str, delimiter: str) -> _Layout | None:
     if first is None:
         return None
     body = [row for row, cells in zip(rows[first:], filled[first:], strict=True) if cells]
-    above = [row for row in range(first) if not counts[row] and filled[row] >= filled[first]]
+    # pandas prints no name over its index.
+    fewest = filled[first] - (delimiter == " " and filled[first] > 2)
+    above = [row for row in range(first) if not counts[row] and filled[row] >= fewest]
     header = rows[above[-1]] if above else _headless(body[0], counts[first])
+    if delimiter == " " and above:
+        # More words than columns means that a name has a space, and then nothing parts the names.
+        header = [""] * (len(body[0]) - len(header)) + header if len(header) <= len(body[0]) else []
     fitting = sum(any(map(is_number, row)) and not any(row[len(header) :]) for row in body)
     # Words between the numbers make it a console's line, unless a delimiter parts them.
     worded = delimiter == " " and 2 * sum(counts[first:]) <= sum(filled[first:])

@@ -42,7 +42,7 @@ def _documents(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError):
             # A whole record that is not quite JSON, as with a bare nan, still has its numbers.
             if re.fullmatch(r'\s*\{".*\},?\s*', line):
-                yield pairs_in(line)
+                yield {name.rstrip(":="): value for name, value in pairs_in(line).items()}
 
 
 def _whole_rows(text: str, at: int) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-// Writes a style sheet that holds the site's two typefaces, cut down to what the pages need.
+// Writes a style sheet that holds the site's typefaces, cut down to what the pages need.
 // A font inside the style sheet is there for the first paint, so nothing shifts as a page loads.
 // Usage: node fonts.mjs NODE_MODULES
 import { readFileSync } from "node:fs";
@@ -28,6 +28,13 @@ const FACES = [
     weight: "400",
     options: { keepFeatures: [] }, // No ligatures: code should look as it is typed.
   },
+  {
+    family: "Source Serif",
+    file: "@fontsource/source-serif-4/files/source-serif-4-latin-600-normal.woff2",
+    weight: "600",
+    options: { keepFeatures: [] },
+    only: `${spelledOut(" ~")}’“”`, // For headings.
+  },
 ];
 
 /** @param {string} ends The first character and the last. */
@@ -37,9 +44,9 @@ function spelledOut(ends) {
 }
 
 const characters = RANGES.map(spelledOut).join("") + SINGLES;
-for (const { family, file, weight, options } of FACES) {
+for (const { family, file, weight, options, only } of FACES) {
   const whole = readFileSync(join(modules, file));
-  const font = await subset(whole, characters, { noHinting: true, ...options });
+  const font = await subset(whole, only ?? characters, { noHinting: true, ...options });
   const source = `url(data:font/woff2;base64,${font.toString("base64")})`;
   console.log(`@font-face{font-family:"${family}";font-weight:${weight};src:${source}}`);
 }

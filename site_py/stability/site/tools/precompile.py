@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 # Tests, headers, stubs, and the subpackages that NumPy imports only on request.
 UNUSED_NUMPY = re.compile(
-    r"/(tests|include|f2py|fft|random|testing|ma|polynomial|_pyinstaller|_core/lib)/"
+    r"/(tests|include|f2py|fft|random|testing|polynomial|_pyinstaller|_core/lib)/"
     r"|_tests\.|/_simd\.|/lapack_lite\.|/RECORD$|\.(pyi|pxd|typed)$"
 )
 # The largest parts that neither Pyodide, PyScript, NumPy nor this package imports.

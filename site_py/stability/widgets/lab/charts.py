@@ -183,7 +183,8 @@ def _axis(measure: str, series: list[Series]) -> Axis:
     low = min(low, CEILINGS[measure] / 2)
     high = min(high, CEILINGS[measure])
     if measure == "val_loss":
-        low = max(low, LOWEST_LOSS)
+        # A dip in the thin line may leave by the foot, or it would flatten the spike after it.
+        low = max(low, extent([s for s in series if s.label != "training"])[0] / 2, LOWEST_LOSS)
     if measure == "log_z":
         return linear_axis(title, max(min(low, 0), -CEILINGS[measure]), max(high, 1))
     return log_axis(title, max(low, FLOOR), max(high, low, FLOOR))

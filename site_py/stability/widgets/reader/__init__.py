@@ -5,65 +5,18 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from stability.advice.gallery import GALLERY, credit, reports
 from stability.advice.report import Report, report_on
-from stability.logs import reading
 from stability.markup import join, tag
 from stability.widget import Controls, Frame, Widget
 from stability.widgets.reader import view
 
 
-class Example(NamedTuple):
-    label: str
-    whose: str
-    source: str
-    licence: str
-
-
-GALLERY = {
-    "k2": Example(
-        "K2, 65B",
-        "LLM360's K2, 65 billion parameters, whose steps seem to count sequences",
-        "https://github.com/IBM/ColPret",
-        "MIT",
-    ),
-    "pythia": Example(
-        "Pythia",
-        "EleutherAI's Pythia, 160 million parameters",
-        "https://github.com/EleutherAI/pythia/pull/147",
-        "Apache 2.0",
-    ),
-    "playbook": Example(
-        "Playbook",
-        "Two runs from Hugging Face's Smol Training Playbook",
-        "https://github.com/max1ab/smol-training-playbook-zh",
-        "CC BY 4.0",
-    ),
-    "bert": Example(
-        "BERT",
-        "BERT, trained by the authors of Adan",
-        "https://github.com/sail-sg/Adan",
-        "Apache 2.0",
-    ),
-}
-
-
-@cache
-def reports(example: str) -> list[Report]:
-    data = (Path(__file__).with_name("gallery") / f"{example}.csv").read_bytes()
-    tables = reading.tables_in(GALLERY[example].label, data)
-    # A thinned curve does not have the run's spike score.
-    return [replace(report_on(run), spike_score=None) for run in reading.runs_in(tables, {})]
-
-
-def credit(example: str) -> str:
-    _, whose, source, licence = GALLERY[example]
-    return join(f"{whose}. Thinned from ", tag("a", "this copy", href=source), f" ({licence}).")
-
-
 def frame(controls: Controls) -> Frame:
     found = reports(controls["example"])
     chosen = min(int(controls["run"]), len(found) - 1)
-    return view.frame(found, chosen, []) | {"source": credit(controls["example"])}
+    remark = " Its steps seem to count sequences." if controls["example"] == "k2" else ""
+    return view.frame(found, chosen, []) | {"source": join(credit(controls["example"]), remark)}
 
 
 WIDGET = Widget(

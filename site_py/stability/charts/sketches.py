@@ -1,0 +1,190 @@
+"""Still pictures of real runs: beside a symptom, on a slide, or on a page's share card."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from stability.advice import gallery
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Note, Rule, Series, linear_axis
+from stability.charts.thinning import thinned
+from stability.errors import InputError
+from stability.experiments.definitions.chapter import RESUME_STEP
+from stability.experiments.definitions.clipped import stretch_run
+from stability.experiments.definitions.guards import REPEATS
+from stability.experiments.definitions.variant import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.experiments.recording.archive import load
+from stability.experiments.recording.presets import recording
+from stability.markup import Html, tag
+from stability.model.arrays import Array
+
+OURS = f"Our model, seed {SHOWN_SEED}"
+_TRAINING, _VALIDATION = "Training loss", "Validation loss"
+_LABELS = {
+    "baseline-high": "no guard",
+    "qk-norm-high": "QK-norm",
+    "rounded": "bfloat16",
+    "unrounded": "not rounded",
+}
+
+
+class Sketch(NamedTuple):
+    chart: Chart
+    caption: str
+    source: str = OURS
+
+
+def _line(steps: Array, values: Array, colour: str, span: tuple[float, float]) -> Series:
+    within = (steps >= span[0]) & (steps <= span[1])
+    kept = thinned(values[within], 150)
+    return Series("", colour, steps[within][kept], values[within][kept])
+
+
+def _ours(
+    caption: str,
+    y: Axis,
+    span: tuple[int, int],
+    measure: str,
+    *names: str,
+    rule: Rule | None = None,
+) -> Sketch:
+    """The first run is the one in trouble; any other is for comparison."""
+    series = []
+    for name, colour in zip(names, ("alarm", "accent"), strict=False):
+        run = load(name).seed(SHOWN_SEED)
+        logged = measure in ("train_loss", "grad_norm")
+        values = getattr(run, measure) if logged else run.curve(measure)
+        steps = np.arange(len(values)) if logged else run.probe_steps
+        series.append(_line(steps.astype(np.float64), values, colour, span))
+    clock = linear_axis("Step", *span, widen=False)
+    labels = zip(series, (_LABELS.get(name, "") for name in names), strict=True)
+    notes = [
+        Note(
+            span[1], 1.015 * np.asarray(s.y)[-len(np.asarray(s.y)) // 4 :].max(), words, above=True
+        )
+        for s, words in labels
+        if words
+    ]
+    return Sketch(Chart(clock, y, series, [rule] if rule else [], notes), f"{OURS}: {caption}.")
+
+
+def _overflow() -> Sketch:
+    steps, losses = recording("spike").curve("train_loss")
+    span = steps[-1] - 150, steps[-1] + 30
+    y = Axis(_TRAINING, 1, 1e7, (1, 1e3, 1e6), "log")
+    chart = Chart(linear_axis("Step", *span, widen=False), y, [_line(steps, losses, "alarm", span)])
+    return Sketch(chart, f"{OURS}: momentum at too high a rate, on its way to an overflow.")
+
+
+def _real(example: str, y: Axis) -> Sketch:
+    logs = [report.run.log for report in gallery.reports(example)]
+    end = max(log.steps[-1] for log in logs)
+    colours = ("alarm", "accent")[-len(logs) :]
+    series = [
+        _line(100 * log.steps / end, log.loss, colour, (0, 100))
+        for log, colour in zip(logs, colours, strict=True)
+    ]
+    clock = Axis("Share of the log", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
+    return Sketch(Chart(clock, y, series), gallery.credit(example), gallery.GALLERY[example].whose)
+
+
+def _recurring() -> Sketch:
+    runs = [load("spiky-at-0.7").seed(seed) for seed in SEEDS]
+    ends = sorted(run.diverged_at for run in runs if run.diverged_at is not None)
+    dots = Series("", "alarm", ends, np.arange(1, len(ends) + 1), "dots")
+    clock = linear_axis("Step", 0, runs[0].plan.steps, widen=False)
+    chart = Chart(clock, Axis("Runs that have diverged", 0, 10.5, (0, 5, 10)), [dots])
+    return Sketch(chart, "Our model at too high a rate, on ten orders of the text: one dot a run.")
+
+
+_WHOLE = 0, 2000
+SKETCHES: dict[str, Callable[[], Sketch]] = {
+    "overflow": _overflow,
+    "dip": lambda: _ours(
+        f"{REPEATS.count} batches of “the the the”",
+        linear_axis(_TRAINING, 0, 6),
+        (1500, 1750),
+        "train_loss",
+        stretch_run(REPEATS.count),
+    ),
+    "edge": lambda: _ours(
+        "AdamW, on the same batch at every step",
+        linear_axis(_TRAINING, 0, 3),
+        _WHOLE,
+        "train_loss",
+        "edge-same-batch",
+    ),
+    "outlier": lambda: _ours(
+        "one bad batch, clipped",
+        Axis("Gradient norm", 0.1, 30, (0.1, 1, 10), "log"),
+        (900, 1100),
+        "grad_norm",
+        "clip",
+    ),
+    "divergence": lambda: _ours(
+        "one bad batch, under momentum with no guard",
+        linear_axis(_VALIDATION, 2, 6),
+        (0, 1200),
+        "val_loss",
+        "broken",
+        rule=Rule(BAD_STEP),
+    ),
+    "recurring": _recurring,
+    "collapse": lambda: _ours(
+        "AdamW at a high rate",
+        linear_axis(_VALIDATION, 2.2, 3.2),
+        _WHOLE,
+        "val_loss",
+        "baseline-high",
+        "qk-norm-high",
+    ),
+    "scores": lambda: _ours(
+        "AdamW at a high rate",
+        Axis("Largest score (log scale)", 0.1, 3e5, (1, 100, 1e4), "log"),
+        _WHOLE,
+        "max_score",
+        "baseline-high",
+        "qk-norm-high",
+    ),
+    "stall": lambda: _ours(
+        "AdamW at a low rate",
+        linear_axis(_VALIDATION, 2.4, 3.4),
+        _WHOLE,
+        "val_loss",
+        "rounded",
+        "unrounded",
+    ),
+    "drift": lambda: _ours(
+        "a long run with no z-loss",
+        linear_axis("log Z", 0, 12),
+        (0, load("long").variant.plan.steps),
+        "log_z",
+        "long",
+    ),
+    "resume": lambda: _ours(
+        "the schedule is lost at the line, and the rate returns to its peak",
+        linear_axis(_VALIDATION, 2.1, 2.6),
+        (800, 2000),
+        "val_loss",
+        "schedule-lost",
+        rule=Rule(RESUME_STEP),
+    ),
+    "k2": lambda: _real("k2", Axis(_TRAINING, 1.3, 9, (2, 4, 8), "log")),
+    "pythia": lambda: _real("pythia", Axis(_TRAINING, 2.2, 12, (3, 5, 10), "log")),
+    "playbook": lambda: _real("playbook", Axis(_TRAINING, 2, 12, (2, 4, 8), "log")),
+}
+
+
+def sketch_of(name: str) -> Sketch:
+    if name not in SKETCHES:
+        raise InputError(f"There is no sketch called {name!r}.")
+    return SKETCHES[name]()
+
+
+def sketch(name: str) -> Html:
+    chart, caption, _ = sketch_of(name)
+    picture = tag("div", svg.draw(chart), class_="plot")
+    return tag(
+        "figure", picture, tag("figcaption", caption), class_="sketch", data_search_exclude=""
+    )

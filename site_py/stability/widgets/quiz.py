@@ -1,0 +1,128 @@
+"""Name that failure: an unlabelled run from the recordings, to be diagnosed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stability.charts import svg
+from stability.charts.chart import Axis, Chart, Series, extent, linear_axis, log_axis
+from stability.charts.seeds import lab_link
+from stability.charts.thinning import thinned
+from stability.experiments.definitions.clipped import stretch_run
+from stability.experiments.definitions.guards import GUARDS, REPEATS, guards_for, table_run
+from stability.experiments.definitions.variant import SEEDS
+from stability.experiments.recording.archive import load
+from stability.experiments.statistics import tallies
+from stability.markup import ROOT, Html, join, tag
+from stability.model.arrays import Array, Ids
+from stability.widget import Controls, Frame, Widget
+
+
+class Case(NamedTuple):
+    label: str
+    variant: str
+    tell: str
+    """What gives it away, in every seed."""
+    lesson: str
+
+
+# By the failure's name in the table of guards.
+CASES = {
+    "repetitive": Case(
+        "Repetitive text",
+        stretch_run(REPEATS.count),
+        "The loss dips to almost nothing, and only then spikes.",
+        "No guard prevents it. Filter the data.",
+    ),
+    "collapse": Case(
+        "Attention collapse",
+        "baseline-high",
+        "Nothing blows up, but the largest score is in the thousands.",
+        "QK-norm cures it, and a lower rate mostly does.",
+    ),
+    "bad-batch": Case(
+        "One bad batch",
+        "unguarded",
+        "All is calm until one step's gradient is over ten times the usual.",
+        "A guard on the gradient stops it, and so does a lower rate.",
+    ),
+    "same-batch": Case(
+        "Adam's own spike",
+        "clip-against-same-batch",
+        "The gradient dies away, and then the loss leaps, more than once.",
+        "Clipping was on already. A lower β₂ or a lower rate helps.",
+    ),
+    "bfloat16": Case(
+        "Weights in bfloat16",
+        "rounded",
+        "The loss stays near 3, though the gradient and the scores are calm.",
+        "No guard cures it. Keep the weights in float32.",
+    ),
+    "healthy": Case(
+        "Nothing is wrong",
+        "baseline-low",
+        "The loss falls, and the largest score stays under 100.",
+        "It needs no more guards. Healthy runs idle and wobble too.",
+    ),
+}
+# The same runs again, where the case's own recording has probes only near its trouble.
+_PROBED_THROUGHOUT = {"repetitive": table_run("clip", "repetitive")}
+OFFERED = ("clip", "skip", "qk-norm", "beta2", "lower-rate")
+NO_GUARD = "None of these"
+
+
+def frame(controls: Controls) -> Frame:
+    failure, seed = controls["case"], int(controls["seed"])
+    case = CASES[failure]
+    run = load(case.variant).seed(seed)
+    clock = linear_axis("Step", 0, run.plan.steps, widen=False)
+    every_step = np.arange(len(run.train_loss))
+    probed = load(_PROBED_THROUGHOUT.get(failure, case.variant)).seed(seed)
+    score = Series("", "ink-soft", probed.probe_steps, probed.curve("max_score"))
+    loss = _line(every_step, run.train_loss, "accent")
+    return {
+        "loss": svg.draw(Chart(clock, Axis("Training loss", 0, 7, (0, 2, 4, 6)), [loss])),
+        "norm": _small(clock, "Gradient norm", _line(every_step, run.grad_norm, "run-clip")),
+        "score": _small(clock, "Largest attention score", score),
+        "caption": join(
+            tag("b", f"{case.label}. ", data_answer=failure),
+            f"{case.tell} {case.lesson} ",
+            tag(
+                "a",
+                f"Open this run, seed {seed}, in the lab.",
+                href=ROOT + lab_link(case.variant, seed),
+            ),
+        ),
+        "guards": join(*(_tried(guard, failure) for guard in OFFERED)),
+    }
+
+
+def _line(steps: Ids, values: Array, colour: str) -> Series:
+    kept = thinned(values, 200)
+    return Series("", colour, steps[kept], values[kept])
+
+
+def _small(clock: Axis, title: str, series: Series) -> Html:
+    low, high = extent([series], positive=True)
+    axis = log_axis(title, max(low, 0.01), min(max(high, 100), 1e5))
+    return svg.draw(
+        Chart(Axis("", clock.low, clock.high, (0, clock.high / 2, clock.high)), axis, [series])
+    )
+
+
+def _tried(guard: str, failure: str) -> Html:
+    """What the evidence's table says of this guard against this failure."""
+    result = "momentum has no β₂"
+    if guard in guards_for(failure):
+        spared = tallies.out_of_all(tallies.unharmed(guard, failure))
+        result = f"{spared} runs come through ({tallies.detail(guard, failure, 'loss ')})"
+    return tag("li", tag("b", f"{GUARDS[guard].label}: "), result, data_guard=guard)
+
+
+WIDGET = Widget(
+    frame,
+    defaults={"case": "repetitive", "seed": str(SEEDS[0])},
+    recorded={"case": list(CASES), "seed": list(map(str, SEEDS))},
+    live=False,
+    script="quiz.js",
+)
