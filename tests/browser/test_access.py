@@ -78,10 +78,11 @@ def test_with_save_data_python_waits_for_a_click(visit):
     widget(page, "softmax", "live")
 
 
-def test_widgets_work_after_search_the_sidebar_and_back(visit):
+def test_widgets_work_after_search_the_menu_and_back(visit):
     page = visit("results/", before=save_data)
     page.get_by_role("textbox", name="Search").press_sequentially("toolkit")
     page.locator(".md-search-result__link").first.click()
+    page.locator(".menu").get_by_text("More").click()
     page.get_by_role("link", name="Hosting").click()
     page.go_back()
     control(page, "scale").fill("1")

@@ -132,18 +132,18 @@ def test_own_input_through_bad_values_links_back_and_pythons_death(visit, faults
     control(player, "text").fill("the cat")
     assert_shows(player, "collapse", text="the cat")
     control(player, "text").fill("")
-    choose(player, "head", 2)
-    assert_shows(player, "collapse", text="the cat", head="2")
+    choose(player, "head", 1)
+    assert_shows(player, "collapse", text="the cat", head="1")
     expect(control(player, "text")).to_have_accessible_description(
         re.compile("at least two characters.*Showing “the cat”")
     )
     press(player, "Reset the text")
-    assert_shows(player, "collapse", head="2")
+    assert_shows(player, "collapse", head="1")
 
     choose(player, "rival", "z-loss-high")
     assert_waiting(player)
     faults.clear()
-    assert_shows(player, "collapse", head="2", rival="z-loss-high")
+    assert_shows(player, "collapse", head="1", rival="z-loss-high")
     expect(player.locator(".status-words")).to_contain_text("Live")
 
     row = widget(page, "softmax", "live")
@@ -169,7 +169,7 @@ def test_own_input_through_bad_values_links_back_and_pythons_death(visit, faults
     expect(row).to_have_attribute("data-state", "failed")
     expect(control(row, "score2")).to_have_value("3")
     assert_waiting(row)
-    assert_shows(player, "collapse", head="2", rival="z-loss-high")
+    assert_shows(player, "collapse", head="1", rival="z-loss-high")
     press(row, "Reset the scores")
     assert_shows(row, "softmax", scale="1")
 
@@ -205,7 +205,7 @@ def test_a_translated_chapter_works(visit):
     expect(page.locator("#spike .caption")).to_contain_text("«Seed 7.")
     page.get_by_role("link", name="At a scale of 10").click()
     expect(readout(page.locator("#softmax"), "entropy")).to_have_text("«0.904»")
-    play = page.locator("[data-action=play]")
+    play = page.locator("#collapse [data-action=play]")
     for words in ("«Pause»", "«Play»"):
         play.click()
         expect(play).to_have_text(words)

@@ -62,11 +62,11 @@ def test_player(visit, before, state):
     root = widget(page, "collapse", state)
     control(root, "checkpoint").fill("4")
     choose(root, "rival", "baseline-low")
-    choose(root, "head", 2)
-    assert_grids(root, "baseline-low", PLAYER_STEPS[4], 1, 2, "said the")
+    choose(root, "head", 1)
+    assert_grids(root, "baseline-low", PLAYER_STEPS[4], 1, 1, "said the")
     root.get_by_label("Next checkpoint").click()
     choose(root, "block", 2)
-    assert_grids(root, "baseline-low", PLAYER_STEPS[5], 2, 2, "said the")
+    assert_grids(root, "baseline-low", PLAYER_STEPS[5], 2, 1, "said the")
 
     root.get_by_role("button", name="Play").click()
     root.locator(".plot").first.hover(position={"x": 50, "y": 40})
@@ -88,7 +88,7 @@ def test_the_readers_own_input(visit):
     assert not page.evaluate("crossOriginIsolated")
     player = widget(page, "collapse", "live")
     control(player, "text").fill("<b>Café")
-    assert_grids(player, "qk-norm-high", 2000, 1, 1, "<b>cafe")
+    assert_grids(player, "qk-norm-high", 2000, 1, 2, "<b>cafe")
     control(player, "text").fill("")
     expect(player.get_by_role("alert")).to_contain_text("at least two characters")
 
@@ -129,9 +129,11 @@ def test_charts_follow_the_colour_scheme(visit):
 def test_on_a_phone(visit):
     page = visit(before=save_data, reduced_motion="reduce", **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    expect(page.locator("[data-slot=left]")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("button", name="Break it")).to_be_in_viewport(ratio=1)
     page.get_by_label("Previous checkpoint").tap()
     expect(readout(page, "step")).to_have_text("step 1,800")
+    for button in page.get_by_role("button", name="All controls").all()[::-1]:
+        button.tap()
 
     touch = page.context.new_cdp_session(page)
     for chart in (page.locator("#softmax .plot").first, drawn(widget(page, "spike"), "loss")):

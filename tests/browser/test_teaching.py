@@ -31,7 +31,7 @@ def test_every_slide_fits_and_has_notes_and_an_address(visit, size):
     page = visit("slides/", before=save_data, viewport={"width": size[0], "height": size[1]})
     expect(page.locator(".reveal.ready")).to_be_visible()
     slides = page.locator(".slides > section").all()
-    assert len(slides) == 10
+    assert len(slides) == 15
     for slide in slides:
         expect(slide).to_have_class(re.compile("present"))
         if slide != slides[0]:
@@ -69,7 +69,7 @@ def test_arrow_keys_move_a_focused_slider_and_not_the_deck(visit):
 def test_the_deck_prints_a_page_a_slide(visit):
     page = visit("slides/#/one-bad-batch", before=save_data)
     expect(page.locator(".reveal.ready")).to_be_visible()
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 10
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) == 15
 
 
 def test_the_documented_snippet_embeds_a_live_widget(visit, address, browser, tmp_path):

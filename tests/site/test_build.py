@@ -5,6 +5,7 @@ import sys
 from urllib.request import urlopen
 
 import pytest
+from PIL import Image
 
 from stability.errors import InputError
 from stability.site import maths, pages, runtime
@@ -40,6 +41,28 @@ def test_the_chapter_is_whole_without_scripts(site):
     assert 'class="katex"' in page
     assert not re.search(r"\{\{|\{%|arithmatex|\$\$", page)
     assert (site / ".nojekyll").exists()
+
+
+def test_the_chapters_released_anchors_remain(site):
+    page = (site / "index.html").read_text(encoding="utf-8")
+    anchors = """stability-why-training-runs-fail two-failures attention-scores-grow cures
+        why-large-scores-stop-learning one-bad-batch what-large-runs-report the-toolkit the-maths
+        the-code references"""
+    assert [name for name in anchors.split() if f'id="{name}"' not in page] == []
+
+
+def test_every_page_has_a_share_card(site):
+    for path in site.rglob("index.html"):
+        card = re.search(r'og:image" content="([^"]+)', path.read_text(encoding="utf-8"))[1]
+        with Image.open(path.parent / card) as image:
+            assert image.size == (1200, 630)
+
+
+def test_tables_and_code_are_not_searched(site):
+    index = (site / "search/search_index.json").read_text(encoding="utf-8")
+    assert [
+        words for words in ("def train_step", "all stalled", "grad_norm_skip") if words in index
+    ] == []
 
 
 def test_no_page_gives_two_things_one_address(site):

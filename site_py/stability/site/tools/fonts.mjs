@@ -8,9 +8,9 @@ import { join } from "node:path";
 const modules = process.argv[2];
 const subset = createRequire(import.meta.url)(join(modules, "subset-font"));
 
-// Latin-1, Greek, punctuation, superscripts and subscripts, arrows, mathematical signs.
-const RANGES = [" ~", "\u00a0ÿ", "Αω", "\u2009\u203a", "⁰ₜ", "←↙", "∀⋿"];
-const SINGLES = "↵␣✓✗○";
+// Latin-1, Greek, punctuation, superscripts and subscripts, arrows.
+const RANGES = [" ~", "\u00a0ÿ", "αω", "\u2009\u203a", "⁰₉", "←↓"];
+const SINGLES = "↵␣✓✗○Δ−√∞≈≤≥≠";
 
 const FACES = [
   {
@@ -27,6 +27,7 @@ const FACES = [
     file: "firacode/distr/woff2/FiraCode-Regular.woff2",
     weight: "400",
     options: { keepFeatures: [] }, // No ligatures: code should look as it is typed.
+    only: `${spelledOut(" ~")}␣↵×−βε→`,
   },
   {
     family: "Source Serif",

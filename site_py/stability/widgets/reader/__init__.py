@@ -1,13 +1,7 @@
 """The log reader. Its recorded frames are the gallery's; `own.py` answers for a reader's files."""
 
-from dataclasses import replace
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
-
 from stability.advice.gallery import GALLERY, credit, reports
-from stability.advice.report import Report, report_on
-from stability.markup import join, tag
+from stability.markup import join
 from stability.widget import Controls, Frame, Widget
 from stability.widgets.reader import view
 
