@@ -15,6 +15,7 @@ nav:
       - larger.md
       - results.md
       - lab-guide.md
+      - guards.md
       - logs.md
       - teaching.md
       - command-line.md

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import loading, profile, reading, rebuilding, responding, scaling, training
+from benchmarks import loading, profile, reading, rebuilding, responding, scaling, seeds, training
 
 BENCHMARKS = {
     "loading": loading.measure,
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "profile": profile.measure,
     "memory": training.lab_memory,
     "rebuilding": rebuilding.measure,
+    "seeds": seeds.measure,
     "reading": reading.measure,
     "scaling": scaling.measure,
 }

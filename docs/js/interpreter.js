@@ -39,6 +39,7 @@ async function start(options) {
     // `asyncio.sleep(0)` would not do: Chromium serves its channel many times before the page's.
     letRequestsIn: () => new Promise((resolve) => setTimeout(resolve)),
     fetchBytes: async (/** @type {string} */ url) => (await plainFetch(url)).arrayBuffer(),
+    fetchNow,
     fetchRecording: async (/** @type {string} */ address) =>
       (await fetchWhole(manifest, address, () => tell({ progress: 1 }))).arrayBuffer(),
   });
@@ -52,6 +53,16 @@ async function start(options) {
   pyodide.runPython("import sys; sys.path += ['/numpy', '/project/site_py']");
   downloads.clear();
   return pyodide;
+}
+
+/** For an `import` in Python, which cannot wait for a promise. */
+function fetchNow(/** @type {string} */ address) {
+  const request = new XMLHttpRequest();
+  request.open("GET", siteUrl(address), false);
+  request.responseType = "arraybuffer";
+  request.send();
+  if (request.status !== 200) throw new Error(`${address} could not be downloaded`);
+  return request.response;
 }
 
 /** @param {import("./downloads.js").Manifest} manifest */

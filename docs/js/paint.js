@@ -9,6 +9,13 @@ import { siteUrl } from "./downloads.js";
 /** @type {WeakMap<Element, string>} */
 const painted = new WeakMap();
 
+let cleaned = (/** @type {string} */ html) => html;
+
+/** For when Python runs a stranger's code, and its frames can no longer be trusted. */
+export function cleanFramesWith(/** @type {(html: string) => string} */ cleaner) {
+  cleaned = cleaner;
+}
+
 /**
  * @param {HTMLElement} root
  * @param {Frame} frame
@@ -30,7 +37,7 @@ export function paint(root, frame) {
 function paintHtml(slot, html) {
   if (painted.get(slot) === html) return;
   painted.set(slot, html);
-  slot.innerHTML = html.replaceAll('href="@site-root@/', `href="${siteUrl("")}`);
+  slot.innerHTML = cleaned(html).replaceAll('href="@site-root@/', `href="${siteUrl("")}`);
 }
 
 /**

@@ -1,4 +1,4 @@
-// The page's one PyScript worker: starting it, asking it, and noticing when it has failed.
+// A Python worker: starting it, asking it, and noticing when it has failed.
 
 import { loadPyScript } from "./bootstrap.js";
 import { reasonOf, siteUrl } from "./downloads.js";
@@ -11,22 +11,26 @@ export class Refusal extends Error {
   /**
    * @param {string} message
    * @param {string} [control] The name of the one at fault, if Python gave it.
+   * @param {number} [line] The line at fault, in the reader's guard.
    */
-  constructor(message, control) {
+  constructor(message, control, line) {
     super(message);
     this.control = control;
+    this.line = line;
   }
 }
 
 /** @typedef {Worker & {sync: {answer(request: string): Promise<string>}}} PyWorker */
 
 /** Announces a change of `state` or `progress` with a "change" event, and of `slow` with "pace". */
-class Python extends EventTarget {
+export class Python extends EventTarget {
   /** @type {"idle" | "loading" | "live" | "failed"} */
   state = "idle";
   progress = 0;
   reason = "";
   slow = false;
+  /** @type {(() => PyWorker) | undefined} Makes the worker, where PyScript is not to. */
+  makeWorker;
   /** @type {PyWorker | undefined} */
   #worker;
   /** @type {Set<(error: Error) => void>} */
@@ -51,8 +55,12 @@ class Python extends EventTarget {
 
   /** Goes by way of "failed", so that whatever recovers from a crash recovers from this too. */
   restart() {
-    this.#fail("it was restarted");
+    this.stop("it was restarted");
     return this.start();
+  }
+
+  stop(reason = "it was stopped") {
+    this.#fail(reason);
   }
 
   /**
@@ -65,7 +73,7 @@ class Python extends EventTarget {
     const reply = await this.#watch(worker.sync.answer(JSON.stringify([name, details])))
       .then(JSON.parse)
       .catch((error) => ({ fault: reasonOf(error) }));
-    if (reply.refusal) throw new Refusal(reply.refusal, reply.control);
+    if (reply.refusal) throw new Refusal(reply.refusal, reply.control, reply.line);
     if (reply.fault === undefined) return reply.result;
     if (worker === this.#worker) this.#fail(reply.fault);
     throw new Error(reply.fault);
@@ -76,6 +84,7 @@ class Python extends EventTarget {
     if (typeof WebAssembly !== "object") throw new Error("this browser has WebAssembly turned off");
     // Sandboxing takes away the origin that the worker's scripts must share with the page.
     if (window.origin === "null") throw new Error("this frame's sandbox lacks allow-same-origin");
+    if (this.makeWorker) return this.#adopt(this.makeWorker());
     const { PyWorker, hooks } = await loadPyScript(attempt > 1);
     if (attempt !== this.#attempt || this.state !== "loading") return;
     hooks.main.onWorker.clear();
@@ -154,4 +163,5 @@ class Python extends EventTarget {
   }
 }
 
+/** The page's own. */
 export const python = new Python();

@@ -62,7 +62,7 @@ export function addScene(/** @type {HTMLElement} */ scene) {
 
   const unfold = one(scene, ".unfold");
   unfold.addEventListener("click", () => {
-    const open = held.toggleAttribute("data-unfolded");
+    const open = held.classList.toggle("whole");
     unfold.setAttribute("aria-expanded", String(open));
     setText(unfold, open ? "Fewer controls" : "All controls");
     held.scrollIntoView({ block: "start" });

@@ -44,7 +44,7 @@ export function rememberControls(/** @type {HTMLElement} */ root) {
  * @template T
  * @param {() => T} useStorage
  */
-function ifAllowed(useStorage) {
+export function ifAllowed(useStorage) {
   try {
     return useStorage();
   } catch {

@@ -1,4 +1,4 @@
-"""The PyScript worker's entry: it answers the page's requests, each a JSON text."""
+"""The worker's entry: it answers the page's requests, each a JSON text."""
 
 import asyncio
 import json
@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from js import fetchBytes, fetchRecording, letRequestsIn
+from js import fetchBytes, fetchNow, fetchRecording, letRequestsIn
 
 from stability.errors import InputError
+from stability.extras import fetch_on_demand
 from stability.paths import PROJECT
 from stability.widget import ControlError, Controls, find, serialise, to_json
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 # A request is heard only between slices of training.
 SLICE_SECONDS = 0.06
 training: asyncio.Future[None] | None = None
+
+fetch_on_demand(lambda: bytes(fetchNow("runtime/numpy-extras.zip").to_bytes()), "/numpy")
 
 
 async def fetch_missing(paths: Iterable[Path]) -> None:
@@ -47,6 +50,13 @@ async def read_log(request: dict[str, Any]) -> object:
         return bytes((await fetchBytes(address)).to_bytes())
 
     return serialise(await answer(fetch, **request))
+
+
+def over_seeds(name: str, request: dict[str, Any]) -> object:
+    from stability.lab.studies import carry_out
+    from stability.widgets.lab import spread
+
+    return carry_out(**request) if name == "trial" else serialise(spread.frame(**request))
 
 
 @cache
@@ -83,12 +93,14 @@ async def answer(request: str) -> str:
             return to_json({"result": None})
         if name == "log":
             return to_json({"result": await read_log(details)})
+        if name in ("trial", "spread"):
+            return to_json({"result": over_seeds(name, details)})
         pending = command_lab(*details) if name == "lab" else frame(name, details)
         return to_json({"result": await pending})
     except ControlError as error:
         return to_json({"refusal": str(error), "control": error.control})
     except InputError as error:
-        return to_json({"refusal": str(error)})
+        return to_json({"refusal": str(error), "line": getattr(error, "line", None)})
     except Exception as error:
         return to_json({"fault": str(error).removeprefix("Error: ") or type(error).__name__})
 

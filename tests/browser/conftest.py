@@ -30,13 +30,14 @@ def address(site, faults):
 @pytest.fixture
 def visit(browser, address, faults):
     """Opens a page. The test fails on any error, 404 or foreign request that it did not cause."""
-    problems = []
+    problems, allowed = [], [address, "blob:", "data:"]
 
     def note_request(request):
-        if not request.url.startswith((address, "blob:", "data:")):
+        if not request.url.startswith(tuple(allowed)):
             problems.append(f"request to {request.url}")
 
-    def open_page(path="", before=None, wait_until="load", **options):
+    def open_page(path="", before=None, wait_until="load", foreign=None, **options):
+        allowed.extend([foreign] if foreign else [])
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options)
         stack.callback(context.close)
         context.on("request", note_request)

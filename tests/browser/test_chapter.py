@@ -135,6 +135,7 @@ def test_on_a_phone(visit):
     for button in page.get_by_role("button", name="All controls").all()[::-1]:
         button.tap()
 
+    control(page, "scale").fill("0.5")
     touch = page.context.new_cdp_session(page)
     for chart in (page.locator("#softmax .plot").first, drawn(widget(page, "spike"), "loss")):
         chart.evaluate("chart => chart.scrollIntoView({block: 'center'})")
@@ -147,7 +148,7 @@ def test_on_a_phone(visit):
             points = [{"x": 120, "y": y}] if y else []
             touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
         page.wait_for_function(f"scrollY > {start + 100}")
-    expect(control(page, "scale")).to_have_value("0")
+    expect(control(page, "scale")).to_have_value("0.5")
 
 
 @pytest.mark.parametrize("options", [{}, PHONE], ids=["laptop", "phone"])

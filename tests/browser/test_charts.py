@@ -110,7 +110,7 @@ def test_hiding_a_run_takes_its_note_and_refits_the_axis(visit):
     assert_readable_ticks(root)
     for name in ("Clipping", "Skipping", "AdamW"):
         press(root, name)
-    expect(chart.locator(".scatterlayer .trace")).to_have_count(0)
+    expect(chart.locator(".scatterlayer .trace")).to_have_count(1)  # The last one stays.
     root.get_by_role("button", name="No guard", pressed=False).press("Space")
     expect(chart).to_contain_text("diverged")
 

@@ -13,7 +13,7 @@ PROSE = """() => {
     const walker = document.createTreeWalker(document.querySelector("article"), 5);
     while (walker.nextNode()) {
         const node = walker.currentNode, inside = node.parentElement;
-        if (node.matches?.("figure, .scene .passing > p, a.locator")) runs.push(0);
+        if (node.matches?.("figure, .scene .passing > p, .locator")) runs.push(0);
         if (node.data && !inside.closest("figure, details, .locator, .headerlink"))
             runs[runs.length - 1] += node.data.match(/\\S*\\w\\S*/g)?.length ?? 0;
     }

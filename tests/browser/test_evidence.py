@@ -76,4 +76,4 @@ def test_a_cell_of_the_table_ends_in_the_lab_on_its_number_with_the_edge_shown(v
     expect(lab.locator(".caption")).to_contain_text("No data is to blame")
     control(lab, "edge").check()
     expect(lab.locator(".edge path").first).to_have_attribute("d", re.compile(r"( -?\d+){40}"))
-    expect(lab.locator(".edge")).to_contain_text("the edge, 38")
+    expect(lab.locator(".edge")).to_contain_text("Rate × sharpness")

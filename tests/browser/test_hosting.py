@@ -70,7 +70,7 @@ def test_the_404_page_leads_back_from_any_depth(visit, address):
     page = visit("lab/no/such/page/", before=save_data)
     expect(page.locator("h1")).to_have_text("Page not found")
     page.wait_for_function("[...document.fonts].some(face => face.status == 'loaded')")
-    page.get_by_role("link", name="The chapter").click()
+    page.get_by_role("link", name="Chapter").click()
     expect(page).to_have_url(address)
 
 

@@ -29,7 +29,7 @@ for name, challenge in CHALLENGES.items():
     old = recorded[challenge.preset]
     plans = {idea.words: idea.applied(old.plan, start_of(old)) for idea in challenge.ideas}
     runs = {words: old.rewound(plan, start_of(old)).train() for words, plan in plans.items()}
-    results[name] = [words for words, run in runs.items() if judge(challenge, run)[0]]
+    results[name] = [words for words, run in runs.items() if judge(challenge.exercise, run)[0]]
 with open("results.json", "w") as file:
     json.dump(results, file)
 """

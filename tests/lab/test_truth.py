@@ -113,7 +113,7 @@ def test_nothing_said_of_a_random_run_contradicts_it(plan):
     assert "collapsed" not in ending or not last.max_score <= 1000
     assert "blew up" not in ending or not last.val_loss <= np.nanmin(list(losses.values())) + 0.25
 
-    lenient = replace(CHALLENGES["high-rate"], locked=(), loss=3.5)
+    lenient = replace(CHALLENGES["high-rate"].exercise, locked=(), loss=3.5)
     passed, why = judge(lenient, timeline)
     peak = np.nan_to_num(timeline.curve("max_score")[1], nan=math.inf).max()
     assert passed == (ending.startswith("ended") and peak <= lenient.score), why
@@ -156,8 +156,8 @@ def test_each_failure_with_clipping_on_is_recognised(name, step, said):
 def test_no_advice_breaks_the_rules_of_the_challenge():
     spike, collapse = recording("spike"), recording("collapse")
     assert "clipping" in words_at(spike, spike.step)
-    assert "clipping" not in words_at(spike, spike.step, CHALLENGES["no-guards"].locked)
-    assert "rate" not in words_at(collapse, collapse.step, CHALLENGES["high-rate"].locked)
+    assert "clipping" not in words_at(spike, spike.step, CHALLENGES["no-guards"].exercise.locked)
+    assert "rate" not in words_at(collapse, collapse.step, CHALLENGES["high-rate"].exercise.locked)
 
 
 EVENTS = st.sampled_from(
@@ -211,7 +211,7 @@ def test_labels_name_drops_and_bad_batches():
 )
 def test_a_challenge_cannot_be_won_by_breaking_its_rules(name, event, why):
     challenge = CHALLENGES[name]
-    verdict = judge(challenge, Timeline(PRESETS[challenge.preset].plan.with_events(event)))
+    verdict = judge(challenge.exercise, Timeline(PRESETS[challenge.preset].plan.with_events(event)))
     assert why in verdict.why
     assert verdict.passed is (None if why.startswith("run") else False)
 
@@ -219,7 +219,7 @@ def test_a_challenge_cannot_be_won_by_breaking_its_rules(name, event, why):
 def test_a_cure_after_the_collapse_does_not_pass():
     cured = recording("collapse").fork(150, qk_norm=True).train(175)
     assert cured.probe().max_score < 100
-    assert judge(CHALLENGES["high-rate"], cured).passed is False
+    assert judge(CHALLENGES["high-rate"].exercise, cured).passed is False
 
 
 def test_a_tick_never_stands_for_a_wrong_prediction():

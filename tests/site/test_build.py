@@ -30,13 +30,8 @@ def append(path, text):
 
 def test_the_chapter_is_whole_without_scripts(site):
     page = (site / "index.html").read_text(encoding="utf-8")
-    assert re.findall(r'data-widget="(\w+)"', page) == [
-        "collapse",
-        "softmax",
-        "spike",
-        "valley",
-        "edge",
-    ]
+    figures = " ".join(re.findall(r'data-widget="(\w+)"', page))
+    assert figures == "opening step collapse softmax drift spike valley edge quiz"
     assert page.count('class="head-grid"') == 2
     assert 'class="katex"' in page
     assert not re.search(r"\{\{|\{%|arithmatex|\$\$", page)

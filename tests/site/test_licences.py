@@ -13,7 +13,7 @@ from stability.site.licences import WORKS
 from stability.site.runtime import ensure_runtime
 from tests.browser.hosting import published
 
-OURS = ("animations/", "css/", "frames/", "images/icon.svg", "js/", "licences/", "python/")
+OURS = ("animations/", "css/", "frames/", "guards/", "images/", "js/", "licences/", "python/")
 INDEXES = ("search/search_index.json", "sitemap.xml", ".nojekyll", output.RECORD)
 
 

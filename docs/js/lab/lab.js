@@ -2,11 +2,15 @@
 import { coalesce, one, prefersStillness, readControls } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { toBase64 } from "./files.js";
+import { addOwnGuard } from "./own-guard.js";
+import { addSeeds } from "./seeds.js";
 import { Session } from "./session.js";
 
 /** @param {HTMLElement} root */
 export async function mount(root) {
   const session = new Session(root);
+  addOwnGuard(session, () => showCharts(session));
+  addSeeds(session);
   /** @type {HTMLInputElement} */
   const clock = one(root, "[name=clock]");
   const seek = coalesce(async () => {
@@ -59,7 +63,9 @@ async function press(session, button) {
   else if (action === "paste")
     sendFile(session, "text", new Blob([controls.own_text]), one(root, "[name=text_file]"));
   else if (command === "share") share(session);
-  else if (command) {
+  else if (command === "exercise") {
+    if (await session.send(command, controls)) one(root, ".story").scrollIntoView();
+  } else if (command) {
     const typed = from ? from.split(" ").map((name) => controls[name]) : [];
     const value = typed.length > 1 ? typed : (typed[0] ?? button.getAttribute("value"));
     const done = await session.send(command, value);

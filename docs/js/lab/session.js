@@ -7,6 +7,7 @@ import { python, Refusal } from "../python.js";
 import { recordedFrame } from "../recorded.js";
 import { Status } from "../status.js";
 import { Address } from "./address.js";
+import { confine, isConfined } from "./confine.js";
 import { keepText, keptText, saveText, toBase64 } from "./files.js";
 import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
@@ -27,20 +28,28 @@ const QUIET = [
   "link",
   "save",
   "csv",
+  "trust",
+  "seeds",
+  "compare",
 ];
 
-export class Session {
+/** It announces each "reply", each "refusal", and when it is "asking". */
+export class Session extends EventTarget {
   running = false;
   /** What a link to this experiment cannot carry, in words. */
   caveat = "";
   /** Set while the address holds a link that could not be opened, so that it is not lost. */
   #holdAddress = false;
   #runWhenLive = false;
+  /** @type {Set<string>} The code that the reader has written, or has agreed to run. */
+  trusted = new Set();
+  #resuming = Promise.resolve();
   #queue = Promise.resolve();
   #timer = 0;
 
   /** @param {HTMLElement} root */
   constructor(root) {
+    super();
     this.root = root;
     this.status = new Status(root, () => this.refresh());
     this.messages = new Messages(root);
@@ -52,7 +61,7 @@ export class Session {
     });
     this.#runWhenLive = this.address.link.startsWith("preset=") && !prefersStillness();
     python.addEventListener("change", () => {
-      if (python.state === "live") this.#resume();
+      if (python.state === "live") this.#resuming = this.#resume();
       if (python.state !== "failed") return;
       this.#showRunning(false);
       if (this.address.link) this.address.write(this.address.link, "replace");
@@ -127,8 +136,30 @@ export class Session {
     return done;
   }
 
+  /**
+   * Readies the page to run `codes`, and opens its experiment again. Resolves to whether it could.
+   * @param {string[]} codes
+   */
+  async trust(codes) {
+    const restarts = !isConfined();
+    if (restarts) this.messages.say("Starting Python again, cut off from other sites…");
+    try {
+      await confine();
+    } catch (error) {
+      this.messages.say(reasonOf(error), "refusal");
+      return false;
+    }
+    for (const code of codes) this.trusted.add(code);
+    if (restarts) await python.restart();
+    else if (codes.length) this.#resuming = this.#resume();
+    await this.#resuming;
+    return python.state === "live";
+  }
+
   /** Also after a retry: the address is all that a new worker needs. */
   async #resume() {
+    // Its reply is of an empty lab, and must not reach the address.
+    if (this.trusted.size) await python.ask("lab", ["trust", [...this.trusted]]).catch(() => {});
     const opened = await this.send("link", this.address.link || "preset=healthy");
     if (opened && this.#runWhenLive) await this.send("run");
     this.#runWhenLive = false;
@@ -140,21 +171,32 @@ export class Session {
    */
   async #carryOut(command, value) {
     if (command !== "look") this.status.report({ waiting: true });
+    this.#announce("asking", command);
     try {
       let reply = await python.ask("lab", [command, value]);
       const kept = reply.needs && (await keptText(reply.needs));
       if (kept) reply = await python.ask("lab", ["text", kept]);
       else if (reply.digest) await this.#keep(reply, command === "text" ? value : null);
       this.#show(reply, command);
-      return !reply.needs;
+      this.#announce("reply", reply);
+      return !reply.unopened;
     } catch (error) {
       // Any other error has stopped Python, which the status line reports.
       if (!(error instanceof Refusal)) return false;
       this.#holdAddress ||= command === "link";
       this.messages.say(error.message, "refusal");
+      this.#announce("refusal", error);
       await this.#carryOut("look", null);
       return false;
     }
+  }
+
+  /**
+   * @param {string} news
+   * @param {unknown} detail
+   */
+  #announce(news, detail) {
+    this.dispatchEvent(new CustomEvent(news, { detail }));
   }
 
   /**
@@ -184,6 +226,7 @@ export class Session {
     this.#showPreset(reply.preset);
     this.#showRunning(reply.running, reply.over);
     if (command !== "look") this.messages.say(reply.notice ?? "");
+    if (reply.mistake) this.messages.say(reply.mistake[0], "refusal");
     this.messages.follow(reply, !QUIET.includes(command));
     if (!focused.isConnected || focused.closest("[hidden]")) this.#refocus(focused);
     if (reply.needs) one(root, "[data-drawer=text]").setAttribute("open", "");
@@ -208,14 +251,18 @@ export class Session {
     this.address.write(link, pushes ? "push" : busy && command !== "pause" ? "lazily" : "replace");
   }
 
-  /** @param {{controls: Record<string, string>, idle: string[], clock: number[]}} reply */
-  #showControls({ controls, idle, clock }) {
+  /** @param {{controls: Record<string, string>, idle: string[], locked?: string[], clock: number[]}} reply */
+  #showControls({ controls, idle, locked = [], clock }) {
     // Never overwrite what the reader is in the middle of typing or dragging.
     for (const input of all(this.root, "[data-editing]"))
       delete controls[input.getAttribute("name") ?? ""];
     writeControls(this.root, controls);
     for (const input of all(this.root, "[data-settings] [name]")) {
-      input.toggleAttribute("data-idle", idle.includes(input.getAttribute("name") ?? ""));
+      const name = input.getAttribute("name") ?? "";
+      input.toggleAttribute("data-idle", idle.includes(name));
+      input
+        .closest(".setting")
+        ?.toggleAttribute("data-locked", locked.includes(name.replace(/_on$/, "")));
     }
     /** @type {HTMLInputElement} */
     const slider = one(this.root, "[name=clock]");

@@ -8,7 +8,7 @@ from stability.model.parameters import CONTEXT
 from stability.wording import visible
 
 SAMPLE_TEXT = "said the"
-FAINTEST, STRONGEST = 1e-6, 0.1
+FAINTEST, STRONGEST = 1e-8, 0.1
 
 
 def dot_size(gradient: float) -> float:

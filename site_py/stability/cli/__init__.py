@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from stability.cli import diagnose, project, train
+from stability.cli import check, compare, diagnose, project, train
 from stability.errors import InputError
 
 
@@ -17,7 +17,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="stability", description="Break a tiny transformer, and rescue it.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (train, diagnose, project):
+    for module in (train, diagnose, compare, check, project):
         module.add_to(commands)
     return parser
 

@@ -1,9 +1,13 @@
 """What the subcommands share."""
 
+import argparse
 from pathlib import Path
 from typing import Any
 
 from stability.errors import InputError
+from stability.lab import saved
+from stability.training.plan import MAX_CODE, Plan
+from stability.training.text import decode_file
 
 Commands = Any
 """What `add_subparsers` returns, which has no public type."""
@@ -20,3 +24,30 @@ def read_file(path: Path, limit: int) -> bytes:
             return file.read(limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_experiment(path: Path) -> saved.SavedExperiment:
+    return saved.from_file(read_file(path, saved.MAX_FILE_BYTES))
+
+
+def guard_code(path: Path) -> str:
+    code = decode_file(read_file(path, 4 * MAX_CODE))
+    if not code.strip():
+        raise InputError(f"{path} is empty.")
+    return code
+
+
+def add_consent(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--run-code",
+        action="store_true",
+        help="run a guard's code that a file holds; it can do anything that you can",
+    )
+
+
+def require_consent(plan: Plan, arguments: argparse.Namespace) -> None:
+    if plan.codes and not arguments.run_code:
+        raise InputError(
+            "The file holds a guard's Python code, which could do anything that you can. "
+            "Read it first; then add --run-code."
+        )

@@ -9,7 +9,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-from stability.cli.common import Commands, flag, read_file
+from stability.cli.common import (
+    Commands,
+    add_consent,
+    flag,
+    guard_code,
+    read_experiment,
+    read_file,
+    require_consent,
+)
 from stability.errors import InputError, naming
 from stability.lab import saved
 from stability.numerals import read_number
@@ -43,6 +51,8 @@ def add_to(commands: Commands) -> None:
     train.add_argument("--bad-batch-at", metavar="STEP", help="feed a bad batch there")
     train.add_argument("--bad-batches", metavar="N", help="how many in a row (default: 1)")
     train.add_argument("--bad-text", metavar="TEXT", help="what fills them (default: @)")
+    train.add_argument("--guard", type=Path, metavar="FILE", help="add your own guard")
+    add_consent(train)
     train.add_argument("--text", type=Path, metavar="FILE", help="train on this UTF-8 text")
     train.add_argument(
         "--as-browser", action="store_true", help="train in Pyodide, to repeat the lab to the bit"
@@ -64,6 +74,8 @@ def _from_flags(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
         with naming(flag(name)):
             given[name] = typed(name, getattr(arguments, name))
     plan = Plan(settings_from(given))
+    if arguments.guard:
+        plan = plan.guarded(0, guard_code(arguments.guard))
     if _has_bad_batch(arguments):
         plan = plan.with_events(_bad_batch(arguments, plan.steps))
     return plan, _own_text(arguments.text) if arguments.text else alice()
@@ -91,12 +103,13 @@ def _whole(option: str, text: str, low: int, high: int) -> int:
 
 
 def _from_file(arguments: argparse.Namespace) -> tuple[Plan, Corpus]:
-    if _has_bad_batch(arguments) or any(name in arguments for name in SPECS):
+    if _has_bad_batch(arguments) or arguments.guard or any(name in arguments for name in SPECS):
         raise InputError("An experiment file holds its own settings, so it takes no such flags.")
-    experiment = saved.from_file(read_file(arguments.experiment, saved.MAX_FILE_BYTES))
+    experiment = read_experiment(arguments.experiment)
     name = (arguments.branch or experiment.active).upper()
     if name not in experiment.branches:
         raise InputError(f"The file has no branch {name}; try {', '.join(experiment.branches)}.")
+    require_consent(experiment.branches[name].plan, arguments)
     corpus = _text_for(experiment, arguments.text)
     if len(experiment.branches) > 1:
         print(f"Branch {name} of {', '.join(experiment.branches)}.", file=sys.stderr)

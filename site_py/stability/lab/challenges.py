@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stability.diagnosis.detectors import largest_rise
 from stability.diagnosis.reading import Outcome, read
@@ -11,9 +11,11 @@ from stability.diagnosis.words import OUTCOMES
 from stability.experiments.definitions.guards import GUARDS
 from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording.presets import recording, start_of
-from stability.training.corpus import alice
+from stability.lab.exercises import DROPS, OWN_GUARD, Exercise
+from stability.lab.saved import SavedExperiment
+from stability.training.corpus import Corpus, alice
 from stability.training.examine import curves_of
-from stability.training.plan import Drop, Plan
+from stability.training.plan import BadBatch, Drop, Plan
 from stability.training.settings import SPECS
 from stability.training.spec import Value
 from stability.training.timeline import Timeline
@@ -36,27 +38,32 @@ class Idea:
 
 @dataclass(frozen=True)
 class Challenge:
-    """To pass, a run must also survive, on Alice, and meet any bad batch that the preset has."""
+    """One of ours: an exercise that starts from a preset, and asks for a prediction first."""
 
-    title: str
-    question: str
+    exercise: Exercise
     preset: str
     ideas: tuple[Idea, ...]
     """Saved experiments name these by their place."""
-    locked: tuple[str, ...]
-    """Settings that must stay as the preset has them, throughout."""
-    loss: float
-    """At the end."""
-    score: float = math.inf
-    """At any step that was probed."""
-    may_spike: bool = True
+
+
+def _challenge(
+    title: str,
+    question: str,
+    preset: str,
+    ideas: tuple[Idea, ...],
+    locked: tuple[str, ...],
+    **limits: Any,
+) -> Challenge:
+    # A guard could scale the update, and so change a locked rate in all but name.
+    exercise = Exercise(title, question, PRESETS[preset].plan, (*locked, OWN_GUARD), **limits)
+    return Challenge(exercise, preset, ideas)
 
 
 _Z_LOSS = Idea("z-loss", {"z_loss": SPECS["z_loss"].usual})
 _QK_NORM = Idea("QK-norm", {"qk_norm": True})
 
 CHALLENGES = {
-    "survive": Challenge(
+    "survive": _challenge(
         "Survive the bad batch",
         "Meet the bad batch and finish the run, with the same optimiser and rate.",
         "bad-batch",
@@ -64,7 +71,7 @@ CHALLENGES = {
         locked=("optimizer", "lr", "schedule", "steps", "beta1", "cycle"),
         loss=2.7,
     ),
-    "high-rate": Challenge(
+    "high-rate": _challenge(
         "Keep the high rate",
         "Keep the learning rate and its schedule, without letting attention collapse.",
         "collapse",
@@ -73,7 +80,7 @@ CHALLENGES = {
         loss=2.5,
         score=300,
     ),
-    "no-guards": Challenge(
+    "no-guards": _challenge(
         "No data to blame",
         "Get past a spike that has no bad batch, with the same optimiser and no gradient guard.",
         "spike",
@@ -85,7 +92,7 @@ CHALLENGES = {
         locked=("optimizer", "steps", "clip", "skip", "adaptive_skip", "zclip", "cycle"),
         loss=2.7,
     ),
-    "clipping-on": Challenge(
+    "clipping-on": _challenge(
         "Clipping is already on",
         "AdamW, clipping, and one batch over and over: yet it spikes. Stop that, at the same rate.",
         "same-batch",
@@ -112,18 +119,29 @@ class Verdict(NamedTuple):
     why: str
 
 
-def judge(challenge: Challenge, timeline: Timeline) -> Verdict:
-    if breach := _breach(challenge, timeline):
+def exercise_of(experiment: SavedExperiment) -> Exercise | None:
+    ours = CHALLENGES.get(experiment.challenge or "")
+    return ours.exercise if ours else experiment.exercise
+
+
+def train_and_judge(exercise: Exercise, plan: Plan, corpus: Corpus) -> Verdict:
+    """A run that breaks a rule is not trained."""
+    timeline = Timeline(plan, corpus)
+    return judge(exercise, timeline if _breach(exercise, timeline) else timeline.train())
+
+
+def judge(exercise: Exercise, timeline: Timeline) -> Verdict:
+    if breach := _breach(exercise, timeline):
         return Verdict(False, f"{breach}, which is against the rules")
     curves = curves_of(timeline)
     reading = read(curves)
     outcome = reading.outcome
     if outcome is Outcome.DIVERGED:
         return Verdict(False, f"it diverged at step {curves.step:,}")
-    if reading.spiked and not challenge.may_spike:
+    if reading.spiked and not exercise.may_spike:
         return Verdict(False, f"it spiked, by as much as {figure(largest_rise(curves))}")
     scores = curves.max_score.finite_or_huge()
-    if scores.values.max() > challenge.score:
+    if scores.values.max() > (exercise.score or math.inf):
         peak = f"{figure(scores.values.max())} at step {scores.step(scores.values.argmax()):,}"
         return Verdict(False, f"its largest score reached {peak}")
     if not timeline.run.finished:
@@ -131,19 +149,36 @@ def judge(challenge: Challenge, timeline: Timeline) -> Verdict:
     if outcome is not Outcome.SURVIVED:
         return Verdict(False, f"it {OUTCOMES[outcome]}")
     loss = float(curves.loss.values[-1])
-    return Verdict(loss < challenge.loss, f"it finished with a loss of {figure(loss, 3)}")
+    return Verdict(
+        loss < (exercise.loss or math.inf), f"it finished with a loss of {figure(loss, 3)}"
+    )
 
 
-def _breach(challenge: Challenge, timeline: Timeline) -> str | None:
-    plan, original = timeline.plan, PRESETS[challenge.preset].plan
-    if timeline.run.corpus.digest != alice().digest:
+def _breach(exercise: Exercise, timeline: Timeline) -> str | None:
+    plan, original = timeline.plan, exercise.plan
+    if timeline.run.corpus.digest != (exercise.text_digest or alice().digest):
         return "it trains on another text"
-    for name in challenge.locked:
-        if any(getattr(s, name) != getattr(original.settings, name) for s in plan.all_settings):
-            return f"it changes the {SPECS[name].label} setting"
+    changes = {
+        0,
+        *(e.step for e in (*plan.events, *original.events) if not isinstance(e, BadBatch)),
+    }
+    for name in exercise.locked:
+        steps = (step for step in changes if step <= plan.steps)
+        if any(_held(plan, name, step) != _held(original, name, step) for step in steps):
+            return _BREACHES.get(name) or f"it changes the {SPECS[name].label} setting"
     # Dropping earlier batches brings a bad one sooner, so it is known by its place in the data.
     met = [(plan.batch_at(s), plan.bad_text_at(s)) for s in plan.bad_steps if s < plan.steps]
     for step in original.bad_steps:
         if not any(batch >= step and text == original.bad_text_at(step) for batch, text in met):
             return "it dodges the bad batch"
     return None
+
+
+_BREACHES = {OWN_GUARD: "it has a guard of its own", DROPS: "it drops batches"}
+
+
+def _held(plan: Plan, name: str, step: int) -> object:
+    """What a lock holds still."""
+    if name in _BREACHES:
+        return plan.guard_at(step) if name == OWN_GUARD else plan.batch_at(step)
+    return getattr(plan.settings_at(step), name)

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from stability.errors import InputError, naming
 from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording import presets
-from stability.lab import fields, labels, saved
-from stability.lab.challenges import CHALLENGES, predicted_plan
+from stability.lab import fields, labels, saved, studies
+from stability.lab.challenges import CHALLENGES, exercise_of, predicted_plan
+from stability.lab.exercises import from_form
 from stability.lab.export import to_csv
 from stability.lab.saved import SavedExperiment
 from stability.lab.state import LabState, check
@@ -32,11 +33,12 @@ NEEDS_TEXT = (
     "This experiment was made with its author's own text, which a link cannot carry. "
     "Give the same text under “Train on your own text” to open it."
 )
+NEEDS_CONSENT = "This experiment holds Python code. None of it has run: read it, below, and decide."
 
 # These change the experiment. The others only move through it, or copy it out.
-EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset")
-REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo")
-NEEDING_NO_TEXT = (*REPLACEMENTS, "look", "view", "edge", "pause", "save")
+EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset", "guard")
+REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo", "without_code")
+WHILE_WAITING = (*REPLACEMENTS, "trust", "look", "view", "edge", "pause", "save")
 
 
 class Discard(NamedTuple):
@@ -61,17 +63,19 @@ class Commands:
         self._fetch = fetch
         self.close = False
         self._strengths = fields.USUAL
-        self._lacks_text: SavedExperiment | None = None
+        self._waiting: SavedExperiment | None = None
+        """One that cannot open yet, for want of its text or of consent to its code."""
+        self._trusted: set[str] = set()
         self._exporting = False
         self._undoable: deque[tuple[str, Snapshot]] = deque(maxlen=UNDO_DEPTH)
 
     @property
     def experiment(self) -> SavedExperiment:
-        return self._lacks_text or self.lab.experiment()
+        return self._waiting or self.lab.experiment()
 
     async def answer(self, command: str, value: Any) -> Reply:
-        if self._lacks_text and command not in NEEDING_NO_TEXT:
-            raise InputError(NEEDS_TEXT)
+        if self._waiting and command not in WHILE_WAITING:
+            raise InputError(self._why_waiting())
         lab = self.lab
         names = set(lab.branches)
         before = Snapshot(self.experiment, lab.corpus, list(lab.timelines.values()))
@@ -88,6 +92,14 @@ class Commands:
             lab.work(PROMPT_WORK_SECONDS)
         return reply | self._export() | self._state()
 
+    def _untrusted(self, experiment: SavedExperiment) -> list[str]:
+        return [code for code in experiment.codes if code not in self._trusted]
+
+    def _why_waiting(self) -> str:
+        if not self._waiting:
+            return ""
+        return NEEDS_CONSENT if self._untrusted(self._waiting) else NEEDS_TEXT
+
     def _export(self) -> Reply:
         """The CSV, once it would be whole."""
         if not self._exporting or self.lab.catching_up:
@@ -100,6 +112,7 @@ class Commands:
         plan = lab.timeline.plan
         self._strengths = fields.remembered(self._strengths, [plan.settings_at(lab.step)])
         exporting = f"The CSV follows once every branch has caught up: {lab.progress:.0%}."
+        exercise, fault, lab.fault = exercise_of(self.experiment), lab.fault, None
         return {
             **fields.inputs(plan, lab.step, self._strengths, self.close, lab.shows_edge),
             "preset": _preset_of(plan),
@@ -107,7 +120,11 @@ class Commands:
             "over": lab.at_end,
             "busy": lab.busy,
             "link": saved.to_link(self.experiment),
-            "unopened": NEEDS_TEXT if self._lacks_text else "",
+            "unopened": self._why_waiting(),
+            "consent": self._untrusted(self.experiment),
+            "code": plan.guard_at(lab.step),
+            "locked": exercise.locked if exercise else [],
+            "mistake": fault and [str(fault), fault.line],
             "caveat": LINK_LACKS_TEXT if self.experiment.text_digest else "",
             "pending": exporting if self._exporting else "",
             "undo": self._undoable[-1][0] if self._undoable else "",
@@ -192,9 +209,51 @@ class Commands:
         forked = self.lab.revise(replace(plan, events=kept))
         return None if forked else Discard(f"Removed: {labels.event(plan.events[index], plan)}.")
 
+    async def do_trust(self, codes: list[str]) -> None:
+        """The page sends this only once the reader has agreed, and only to a confined worker."""
+        self._trusted.update(codes)
+
+    async def do_guard(self, code: str) -> None:
+        """It is tried for one step first, so that a plain mistake changes nothing."""
+        lab = self.lab
+        step = safe_step(lab.timeline) if lab.at_end else lab.step
+        plan = lab.timeline.plan.guarded(step, code)
+        if not plan.guard_at(step):
+            raise InputError("Write a guard first, or start from an example.")
+        self._trusted.add(plan.guard_at(step))
+        if not lab.branch.behind:
+            lab.timeline.rewound(plan, step).train(step + 1)
+        lab.revise(plan)
+        lab.running = True
+
+    async def do_without_code(self, _: None) -> Discard | Reply:
+        def stripped(branch: saved.SavedBranch) -> saved.SavedBranch:
+            return replace(branch, plan=branch.plan.guarded(0, ""))
+
+        branches = {name: stripped(each) for name, each in self.experiment.branches.items()}
+        reply = await self._open(replace(self.experiment, branches=branches))
+        return Discard("The code is left out, so the runs may differ from their author's.", reply)
+
+    async def do_exercise(self, form: dict[str, str]) -> Discard:
+        """Students start from the selected branch, at the clock's step."""
+        lab, experiment = self.lab, self.experiment
+        step = safe_step(lab.timeline) if lab.at_end else lab.step
+        exercise = from_form(form, lab.timeline.plan, experiment.text_digest)
+        start = {"A": saved.SavedBranch(exercise.plan, step)}
+        await self._install(SavedExperiment(start, exercise=exercise), lab.corpus)
+        return Discard("This is now what your students will see. Copy its link, or save it.")
+
+    async def do_seeds(self, beside: str) -> Reply:
+        self.lab.running = False
+        return {"study": studies.of_branches(self.lab, beside)}
+
+    async def do_compare(self, choice: list[str]) -> Reply:
+        self.lab.running = False
+        return {"study": studies.against(*choice)}
+
     async def do_preset(self, name: str) -> Discard | Reply:
         first, *others = self.experiment.branches.values()
-        untouched = _preset_of(first.plan) and not others and not self._lacks_text
+        untouched = _preset_of(first.plan) and not others and not self._waiting
         words = "" if untouched else self._replaced()
         await self._start(name, self.lab.corpus)
         self.lab.running = True
@@ -225,8 +284,10 @@ class Commands:
     async def do_text(self, file: str | None) -> Discard | Reply:
         """Start the active plan on this text, or open the experiment that was waiting for it."""
         corpus = alice() if file is None else Corpus.from_bytes(base64.b64decode(file))
-        waiting, words = self._lacks_text, self._replaced()
+        waiting, words = self._waiting, self._replaced()
         reply = {"notice": corpus.describe(), "digest": corpus.digest}
+        if waiting and self._untrusted(waiting):
+            raise InputError(NEEDS_CONSENT)
         if waiting and waiting.text_digest == corpus.digest:
             await self._install(waiting, corpus)
             return reply
@@ -290,11 +351,14 @@ class Commands:
                 raise InputError("This experiment names a challenge that the lab does not have.")
             await self._fetch([presets.preset_path(challenge.preset)])
         corpus = saved.corpus_of(experiment, [*texts, self.lab.corpus])
-        if corpus is None:
-            self._lacks_text, self._exporting, self.lab.running = experiment, False, False
-            return {"needs": experiment.text_digest}
-        await self._install(experiment, corpus, known)
-        return {"digest": corpus.digest, "text": experiment.text} if experiment.text else {}
+        kept = (
+            {"digest": corpus.digest, "text": experiment.text} if corpus and experiment.text else {}
+        )
+        if corpus and not self._untrusted(experiment):
+            await self._install(experiment, corpus, known)
+            return kept
+        self._waiting, self._exporting, self.lab.running = experiment, False, False
+        return kept if self._untrusted(experiment) else {"needs": experiment.text_digest}
 
     async def _install(
         self, experiment: SavedExperiment, corpus: Corpus, known: Iterable[Timeline] = ()
@@ -311,7 +375,7 @@ class Commands:
         self.lab.open(experiment, corpus, [*known, *recordings])
         self.lab.preview = next(iter(recordings), None)
         self._strengths = fields.remembered(fields.USUAL, self.lab.timeline.plan.all_settings)
-        self._lacks_text, self._exporting = None, False
+        self._waiting, self._exporting = None, False
 
 
 def _preset_of(plan: Plan) -> str:

@@ -1,10 +1,11 @@
 """Plans and their differences, in words."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from stability.training.optimizers import OPTIMIZERS
-from stability.training.plan import BadBatch, Change, Drop, Event, Plan
+from stability.training.plan import BadBatch, Change, Drop, Event, OwnGuard, Plan
 from stability.training.settings import KINDS, SPECS, Settings, changed_from
 from stability.training.spec import Value
 from stability.wording import plural, visible
@@ -32,6 +33,12 @@ def event(happening: Event, plan: Plan, whole: bool = False) -> str:
     match happening:
         case Change(step, name, value):
             return f"{setting(name, value)} from step {step:,}"
+        case OwnGuard(step, code):
+            # Its checksum tells one version of the code from the next.
+            version = (
+                f"own guard #{zlib.crc32(code.encode()) % 1000:03}" if code else "no own guard"
+            )
+            return f"{version} from step {step:,}"
         case Drop(step, count):
             return f"{plural(count, 'batch', 'es')} dropped at step {step:,}"
         case BadBatch(batch, text, count):

@@ -14,8 +14,9 @@ from itertools import accumulate
 from typing import Any
 
 from stability.errors import InputError
+from stability.lab.exercises import Exercise
 from stability.training.corpus import Corpus, alice
-from stability.training.plan import EVENT_KINDS, BadBatch, Event, Plan, encode_plan
+from stability.training.plan import EVENT_KINDS, BadBatch, Event, OwnGuard, Plan, encode_plan
 from stability.training.settings import (
     MAX_STEPS,
     settings_from,
@@ -23,7 +24,8 @@ from stability.training.settings import (
 )
 from stability.training.text import decode_file
 
-VERSION = 1
+VERSION = 2
+"""It adds guards' code and exercises. What has neither is still written as version 1."""
 BRANCH_NAMES = ("A", "B", "C", "D")
 MAX_EVENTS = 200
 MAX_LINK_CHARACTERS = 100_000
@@ -54,6 +56,12 @@ class SavedExperiment:
     """The SHA-256 of the reader's own text, as prepared. None stands for Alice."""
     text: str | None = None
     """That text. A file carries it; a link cannot."""
+    exercise: Exercise | None = None
+
+    @property
+    def codes(self) -> list[str]:
+        plans = (branch.plan for branch in self.branches.values())
+        return list(dict.fromkeys(code for plan in plans for code in plan.codes))
 
 
 def to_file(experiment: SavedExperiment) -> str:
@@ -63,7 +71,13 @@ def to_file(experiment: SavedExperiment) -> str:
 def from_file(data: bytes) -> SavedExperiment:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"The file is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
-    return _read(decode_file(data), "file")
+    return from_text(decode_file(data))
+
+
+def from_text(text: str) -> SavedExperiment:
+    """A file's JSON; or a link, as a student may hand one in."""
+    link = re.fullmatch(rf"\s*(\S*#)?({LINK_PREFIX}\S*)\s*", text[: MAX_LINK_CHARACTERS + 1000])
+    return from_link(link[2]) if link else _read(text, "file")
 
 
 def to_link(experiment: SavedExperiment) -> str:
@@ -95,7 +109,11 @@ def _encode(experiment: SavedExperiment, defaults: bool) -> dict[str, Any]:
         for name, branch in experiment.branches.items()
     }
     present = {name: value for name, value in vars(experiment).items() if value is not None}
-    return {"version": VERSION, **present, "branches": branches}
+    if exercise := experiment.exercise:
+        present["exercise"] = vars(exercise) | {"plan": encode_plan(exercise.plan, defaults)}
+    events = (event for branch in experiment.branches.values() for event in branch.plan.events)
+    is_new = exercise or any(isinstance(event, OwnGuard) for event in events)
+    return {"version": VERSION if is_new else 1, **present, "branches": branches}
 
 
 def _read(text: str, source: str) -> SavedExperiment:
@@ -144,7 +162,15 @@ def _decode(value: Any) -> SavedExperiment:
         for name in ("cursor", "prediction")
     )
     challenge, text = _optional_text(given, "challenge"), _optional_text(given, "text")
-    return SavedExperiment(branches, active, cursor, challenge, prediction, digest, text)
+    exercise = _exercise(given["exercise"]) if "exercise" in given else None
+    return SavedExperiment(branches, active, cursor, challenge, prediction, digest, text, exercise)
+
+
+def _exercise(value: Any) -> Exercise:
+    given = _object(value, "The exercise", {field.name for field in fields(Exercise)})
+    plan, digest = _branch(given.get("plan", {})).plan, _optional_text(given, "text_digest")
+    present: dict[str, Any] = {"title": "", "question": "", **given}
+    return Exercise(**present | {"plan": plan, "text_digest": digest})
 
 
 def _branch(value: Any) -> SavedBranch:

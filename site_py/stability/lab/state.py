@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from stability.errors import InputError
 from stability.lab import saved
+from stability.lab.exercises import Exercise
 from stability.lab.saved import BRANCH_NAMES, MAX_EVENTS, SavedExperiment
 from stability.training.corpus import Corpus, alice
+from stability.training.own_guard import GuardError
 from stability.training.plan import Plan, first_difference
 from stability.training.run import Run
 from stability.training.sharpness import SharpnessTrace
@@ -42,6 +44,9 @@ class LabState:
         self.running = False
         self.challenge: str | None = None
         self.prediction: int | None = None
+        self.exercise: Exercise | None = None
+        self.fault: GuardError | None = None
+        """What the reader's guard last did wrong, until the page has been told."""
         self.preview: Timeline | None = None
         """A preset's recording, drawn faintly ahead of the run that repeats it."""
         self.shows_edge = False
@@ -105,7 +110,16 @@ class LabState:
     def work(self, seconds: float) -> None:
         deadline = time.perf_counter() + seconds
         while self.busy and time.perf_counter() < deadline:
-            self._work_one_step()
+            try:
+                self._work_one_step()
+            except GuardError as error:
+                self._halt(error)
+
+    def _halt(self, error: GuardError) -> None:
+        """Every run stays where it had got to."""
+        self.fault, self.running, self.cursor, self.shows_edge = error, False, None, False
+        stuck = next((b for b in (self.branch, *self.branches.values()) if b.behind), self.branch)
+        stuck.goal = stuck.timeline.step
 
     def tick(self) -> None:
         """Move the clock on by one step: through the past if it is there, else by training."""
@@ -169,16 +183,16 @@ class LabState:
         if experiment.cursor is not None:
             self.seek(experiment.cursor)
         self.challenge, self.prediction = experiment.challenge, experiment.prediction
+        self.exercise = experiment.exercise
 
     def experiment(self) -> SavedExperiment:
         branches = {
             name: saved.SavedBranch(b.timeline.plan, b.step + (b.timeline.diverged_at is not None))
             for name, b in self.branches.items()
         }
-        text = (self.corpus.digest, self.corpus.text) if self.has_own_text else (None, None)
-        return SavedExperiment(
-            branches, self.active, self.cursor, self.challenge, self.prediction, *text
-        )
+        digest, text = (self.corpus.digest, self.corpus.text) if self.has_own_text else (None, None)
+        place = self.active, self.cursor, self.challenge, self.prediction
+        return SavedExperiment(branches, *place, digest, text, self.exercise)
 
     def _work_one_step(self) -> None:
         behind = [b for b in (self.branch, *self.branches.values()) if b.behind]

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from stability.errors import InputError
 
-FOLDERS = ("animations", "css", "frames", "images", "js", "licences", "python", "runtime")
+FOLDERS = ("animations", "css", "frames", "guards", "images", "js", "licences", "python", "runtime")
 RESOLVER = "js/downloads.js"
 _BLANK = b"const VERSIONS = {};"
 

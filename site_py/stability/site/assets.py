@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from zipfile import ZipFile
 
+from stability.experiments.definitions.guards import FAILURES, guards_for
+from stability.experiments.statistics.trials import Tally
 from stability.paths import ANIMATIONS, PACKAGE, PROJECT
 from stability.site import frames, licences, plotly_layout
 from stability.site.runtime import precompiled
@@ -58,6 +60,9 @@ def _from_package(runtime: Path, widgets: tuple[str, ...]) -> Assets:
         "python/stability.zip": precompiled("stability", _package_archive(), runtime),
         "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
     }
+    for failure in FAILURES:
+        trials = {guard: Tally.recorded(guard, failure).trials for guard in guards_for(failure)}
+        assets[f"frames/table/{failure}.json"] = to_json(trials).encode()
     for name in widgets:
         for file, text in frames.recorded_files(find(name)):
             assets[f"frames/{name}/{file}"] = text.encode()

@@ -7,6 +7,7 @@ from stability.experiments.definitions import guards
 from stability.experiments.definitions.guards import CLIPPED, FAILURES, GUARDS, UNCLIPPED
 from stability.experiments.definitions.variant import SEEDS, SHOWN_SEED
 from stability.experiments.statistics import tallies
+from stability.experiments.statistics.trials import Tally
 from stability.lab.labels import setting
 from stability.markup import ROOT, Html, join, swatch, table, tag
 
@@ -51,7 +52,7 @@ def _cell(guard: str, failure: str) -> Html:
     return tag(
         "a",
         tally,
-        tag("small", tallies.detail(guard, failure)),
+        tag("small", Tally.recorded(guard, failure).detail()),
         href=link,
         class_="tally",
         style=f"--share:{count / len(SEEDS):g}",

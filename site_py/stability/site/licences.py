@@ -78,7 +78,7 @@ WORKS = (
         "2.6.0",
         "BSD 3-Clause",
         "https://github.com/numpy/numpy",
-        covers=("runtime/numpy.zip",),
+        covers=("runtime/numpy",),
     ),
     Work(
         "pyscript",
@@ -115,6 +115,15 @@ WORKS = (
         "https://github.com/KaTeX/KaTeX",
         covers=("runtime/katex/",),
         packages=("katex",),
+    ),
+    Work(
+        "dompurify",
+        "DOMPurify",
+        "3.5.2",
+        "Apache 2.0 or MPL 2.0",
+        "https://github.com/cure53/DOMPurify",
+        covers=("runtime/dompurify/",),
+        packages=("dompurify",),
     ),
     Work(
         "material",

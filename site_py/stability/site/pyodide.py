@@ -13,8 +13,11 @@ from queue import Empty, LifoQueue
 from typing import Any
 
 from stability.downloads import node_program
+from stability.errors import InputError
 from stability.paths import PACKAGE
 from stability.site.runtime import TOOLS, ensure_runtime
+
+CORES = os.cpu_count() or 1
 
 
 class Pyodide:
@@ -26,7 +29,7 @@ class Pyodide:
             *(node_program("node"), TOOLS / "pyodide.mjs", entry / "node_modules"),
             *(TOOLS / "serve_calls.py", entry / "public", PACKAGE.parent),
         ]
-        self._threads = ThreadPoolExecutor(os.cpu_count())
+        self._threads = ThreadPoolExecutor(CORES)
         self._started: list[subprocess.Popen[bytes]] = []
         self._idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue()
 
@@ -56,7 +59,10 @@ class Pyodide:
             if not line.strip():
                 self._idle.put(process)
                 return
-            yield pickle.loads(base64.b64decode(line))
+            answer = pickle.loads(base64.b64decode(line))
+            if isinstance(answer, InputError):
+                raise answer
+            yield answer
         raise OSError(f"Pyodide stopped, with status {process.wait()}.")
 
     def _take(self) -> subprocess.Popen[bytes]:

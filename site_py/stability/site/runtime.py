@@ -33,6 +33,7 @@ SERVED = {
     "pyscript": ("@pyscript/core/dist", ("core*.js", *(f"{name}-????????.js" for name in PLUGINS))),
     "plotly": ("plotly.js-cartesian-dist-min", ("plotly-cartesian.min.js",)),
     "reveal": ("reveal.js/dist", ("reveal.mjs", "reveal.css", "plugin/notes.mjs")),
+    "dompurify": ("dompurify/dist", ("purify.es.mjs",)),
     "katex": ("katex/dist", ("katex.min.css", "fonts/*.woff2")),
 }
 
@@ -100,4 +101,5 @@ def _assemble(work: Path) -> None:
     stdlib = (work / "node_modules/pyodide/python_stdlib.zip").read_bytes()
     (work / "public/pyodide/python_stdlib.zip").write_bytes(precompiled("stdlib", stdlib, work))
     wheel_bytes = next(work.glob("numpy-*.whl")).read_bytes()
-    (work / "public/numpy.zip").write_bytes(precompiled("numpy", wheel_bytes, work))
+    for name in ("numpy", "numpy-extras"):
+        (work / f"public/{name}.zip").write_bytes(precompiled(name, wheel_bytes, work))

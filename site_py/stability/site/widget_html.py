@@ -40,7 +40,7 @@ def render(name: str) -> str:
     )
 
 
-def slot(frame: Frame, name: str, element: str = "div", **attributes: object) -> Html:
+def slot(frame: Frame, name: str, element: str = "div", /, **attributes: object) -> Html:
     """The element that `paint.js` will fill, holding what `frame` has for it."""
     content = frame[name]
     if isinstance(content, Readout):

@@ -1,6 +1,7 @@
 """A run as a value: settings and timed events decide it completely."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -22,6 +23,7 @@ from stability.training.text import spell
 
 MAX_BAD_TEXT = 144
 MAX_BAD_BATCHES = 1000
+MAX_CODE = 20_000
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,29 @@ class Drop:
         )
 
 
-Event = BadBatch | Change | Drop
-EVENT_KINDS: dict[str, type[Event]] = {"bad-batch": BadBatch, "change": Change, "drop": Drop}
+@dataclass(frozen=True)
+class OwnGuard:
+    """From `step` on, the reader's guard is this Python. With no code, there is none."""
+
+    step: int
+    code: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        _keep_whole(self, "step")
+        if not isinstance(self.code, str) or len(self.code) > MAX_CODE:
+            raise InputError(f"A guard must be text, of {MAX_CODE:,} characters at most.")
+        # Python takes a lone carriage return for a new line, and a reader would not see one.
+        code = re.sub(r"\r\n?", "\n", self.code).encode(errors="replace").decode()
+        object.__setattr__(self, "code", code if code.strip() else "")
+
+
+Event = BadBatch | Change | Drop | OwnGuard
+EVENT_KINDS: dict[str, type[Event]] = {
+    "bad-batch": BadBatch,
+    "change": Change,
+    "drop": Drop,
+    "guard": OwnGuard,
+}
 
 
 def _keep_whole(event: Event, name: str) -> None:
@@ -109,6 +132,26 @@ class Plan:
             return Plan(_applied(change, self.settings), kept)
         undone = getattr(self.settings_at(step - 1), name) == change.value
         return Plan(self.settings, kept if undone else (*kept, change))
+
+    def guarded(self, step: int, code: str) -> "Plan":
+        """With this guard from `step` on, in place of any later one."""
+        guard = OwnGuard(step, code)
+        kept = tuple(e for e in self.events if not (isinstance(e, OwnGuard) and e.step >= step))
+        plan = Plan(self.settings, kept)
+        return plan if plan.guard_at(step) == guard.code else plan.with_events(guard)
+
+    def guard_at(self, step: int) -> str:
+        """The code of the reader's guard at `step`; empty if there is none."""
+        return next((guard.code for guard in reversed(self._guards) if guard.step <= step), "")
+
+    @property
+    def codes(self) -> list[str]:
+        """All the code that carrying this out could run."""
+        return list(dict.fromkeys(guard.code for guard in self._guards if guard.code))
+
+    @cached_property
+    def _guards(self) -> list[OwnGuard]:
+        return sorted((e for e in self.events if isinstance(e, OwnGuard)), key=lambda e: e.step)
 
     def changes(self, name: str, after: int = -1) -> list[Change]:
         """The changes to the setting `name` that come later than step `after`."""
@@ -216,7 +259,12 @@ def first_difference(one: Plan, other: Plan) -> int:
     """The first step that the two plans would take differently; past any run's end if none."""
 
     def reading(plan: Plan, step: int) -> object:
-        return plan.settings_at(step), plan.batch_at(step), plan.bad_text_at(step)
+        return (
+            plan.settings_at(step),
+            plan.batch_at(step),
+            plan.bad_text_at(step),
+            plan.guard_at(step),
+        )
 
     timed = [e.step for e in (*one.events, *other.events) if not isinstance(e, BadBatch)]
     steps = sorted({0, *timed, *one.bad_steps, *other.bad_steps})

@@ -54,6 +54,8 @@ def summary(timeline: Timeline) -> str:
         "steps clipped": f"{len(timeline.clipped()):,}",
         "steps skipped": f"{len(timeline.skipped()):,}",
     }
+    if timeline.plan.codes:
+        rows["steps changed by your guard"] = f"{len(timeline.changed()):,}"
     reading = examine(timeline)
     if (curves := curves_of(timeline)).memorised:
         rows["loss on the repeated batches"] = figure(curves.loss.values[-1], 3)

@@ -8,6 +8,7 @@ from stability.model.arrays import Ids
 from stability.model.options import ModelOptions
 from stability.model.parameters import Parameters
 from stability.model.probes import Probe, probe, probe_in_parts
+from stability.training import own_guard
 from stability.training.context import Log
 from stability.training.corpus import Corpus, alice, repeated_batch
 from stability.training.optimizers import STAGE
@@ -52,7 +53,11 @@ class Run:
         if state.step and settings.optimizer != plan.settings_at(state.step - 1).optimizer:
             # One optimiser's memory means nothing to the other.
             state = replace(state, memories=state.memories | {STAGE: {}})
-        after, log = train_step(state, self.next_batch(), settings, self._scratch)
+        code = plan.guard_at(state.step)
+        if code and code != plan.guard_at(state.step - 1):
+            state = replace(state, memories=state.memories | {own_guard.STAGE: {}})
+        guard = own_guard.loaded(code) if code else None
+        after, log = train_step(state, self.next_batch(), settings, self._scratch, guard)
         if after is None:
             self.diverged_at = state.step
         else:

@@ -12,6 +12,7 @@ from stability.model.arrays import Array
 from stability.model.probes import Probe
 from stability.training.corpus import Corpus
 from stability.training.history import MEASURES, History
+from stability.training.own_guard import CHANGED
 from stability.training.plan import Event, Plan, first_difference, given_events, require_reached
 from stability.training.run import Run
 from stability.training.settings import MAX_STEPS, whole_number
@@ -135,6 +136,10 @@ class Timeline:
 
     def skipped(self) -> list[int]:
         return self.history.marked("skipped")
+
+    def changed(self) -> list[int]:
+        """The steps whose gradient or update the reader's guard altered."""
+        return self.history.marked(CHANGED) if CHANGED in self.history.names else []
 
     def clipped(self) -> list[int]:
         return self.history.marked("clipped")

@@ -12,7 +12,7 @@ from stability.experiments.definitions.clipped import stretch_run
 from stability.experiments.definitions.guards import GUARDS, REPEATS, guards_for, table_run
 from stability.experiments.definitions.variant import SEEDS
 from stability.experiments.recording.archive import load
-from stability.experiments.statistics import tallies
+from stability.experiments.statistics.trials import Tally
 from stability.markup import ROOT, Html, join, tag
 from stability.model.arrays import Array, Ids
 from stability.widget import Controls, Frame, Widget
@@ -114,8 +114,8 @@ def _tried(guard: str, failure: str) -> Html:
     """What the evidence's table says of this guard against this failure."""
     result = "momentum has no β₂"
     if guard in guards_for(failure):
-        spared = tallies.out_of_all(tallies.unharmed(guard, failure))
-        result = f"{spared} runs come through ({tallies.detail(guard, failure, 'loss ')})"
+        tally = Tally.recorded(guard, failure)
+        result = f"{tally.count} runs come through ({tally.detail('loss ')})"
     return tag("li", tag("b", f"{GUARDS[guard].label}: "), result, data_guard=guard)
 
 

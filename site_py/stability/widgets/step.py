@@ -201,9 +201,9 @@ def locator(*lit: str) -> Html:
         for words in STATIONS.values()
     )
     return tag(
-        "a",
+        "span",
         *stops,
-        href="#step",
+        role="img",
         class_="locator",
         aria_label=f"On the map: {', '.join(places)}",
         data_search_exclude="",

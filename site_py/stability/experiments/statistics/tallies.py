@@ -4,16 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stability.diagnosis.detectors import largest_rise
-from stability.diagnosis.findings import Stall
 from stability.diagnosis.reading import Outcome
 from stability.experiments.definitions.evidence import RATES, SPIKY_RATES, map_run
-from stability.experiments.definitions.guards import FAILURES, table_run
+from stability.experiments.definitions.guards import table_run
 from stability.experiments.definitions.variant import HIGH_RATE, SEEDS
 from stability.experiments.recording.archive import SeedRecord, load, outcome_of
 from stability.experiments.statistics.spreads import Spread, final, over_seeds, survivors_of
+from stability.experiments.statistics.trials import Tally
 from stability.model.probes import Probe
-from stability.wording import figure
 
 
 def capped_loss(run: SeedRecord) -> float:
@@ -44,24 +42,12 @@ def survivors(guard: str, failure: str) -> int:
     return len(survivors_of(table_run(guard, failure)))
 
 
-def is_unharmed(run: SeedRecord, failure: str) -> bool:
-    """It survived and, if the failure is one that passes by itself, never spiked."""
-    spiked = FAILURES[failure].passes and run.reading.spiked
-    within = run.whole.val_loss <= FAILURES[failure].loss_limit
-    return run.outcome is Outcome.SURVIVED and within and not spiked
-
-
 def unharmed(guard: str, failure: str) -> int:
-    return sum(is_unharmed(run, failure) for run in load(table_run(guard, failure)).runs)
+    return Tally.recorded(guard, failure).unharmed
 
 
 def locked(guard: str, failure: str) -> int:
-    return sum(run.outcome is Outcome.LOCKED_UP for run in load(table_run(guard, failure)).runs)
-
-
-def stalled(guard: str, failure: str) -> int:
-    runs = load(table_run(guard, failure)).runs
-    return sum(any(isinstance(each, Stall) for each in run.reading.troubles) for run in runs)
+    return Tally.recorded(guard, failure).locked
 
 
 def spikes(guard: str, failure: str) -> Spread:
@@ -69,12 +55,11 @@ def spikes(guard: str, failure: str) -> Spread:
 
 
 def rises(guard: str, failure: str) -> Spread:
-    return over_seeds(table_run(guard, failure), lambda run: largest_rise(run.curves))
+    return Tally.recorded(guard, failure).rises
 
 
 def usable_losses(guard: str, failure: str) -> Spread:
-    runs = load(table_run(guard, failure)).runs
-    return Spread(np.array([run.whole.val_loss for run in runs if not run.outcome.lost]))
+    return Tally.recorded(guard, failure).usable_losses
 
 
 def skips(failure: str, guard: str = "skip") -> Spread:
@@ -134,15 +119,3 @@ def relapses(tried: list[Attempt]) -> Spread:
 
 def out_of_all(count: int) -> str:
     return f"{count} of {len(SEEDS)}"
-
-
-def detail(guard: str, failure: str, before_loss: str = "") -> str:
-    """A few words on a cell of the table, beside its count."""
-    if count := locked(guard, failure):
-        return f"{count} locked up"
-    if FAILURES[failure].passes:
-        return f"rise {figure(rises(guard, failure).median)}"
-    finished = usable_losses(guard, failure)
-    if len(finished.values):
-        return before_loss + (str(finished) if len(finished.values) > 1 else figure(finished.mean))
-    return "all stalled" if stalled(guard, failure) == len(SEEDS) else "all lost"

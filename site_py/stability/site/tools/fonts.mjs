@@ -27,7 +27,7 @@ const FACES = [
     file: "firacode/distr/woff2/FiraCode-Regular.woff2",
     weight: "400",
     options: { keepFeatures: [] }, // No ligatures: code should look as it is typed.
-    only: `${spelledOut(" ~")}␣↵×−βε→`,
+    only: `${spelledOut(" ~")}${spelledOut("▁█")}␣↵×−βε→`,
   },
   {
     family: "Source Serif",

@@ -17,7 +17,11 @@ UNUSED_STDLIB = re.compile(
     r"|^(pdb|bdb|pydoc|doctest|mailbox|imaplib|pickletools|optparse|difflib|smtplib|ftplib)\.py"
     r"|^encodings/(?!__init__|aliases|ascii|cp437|idna|latin_1|unicode_escape|utf_)"
 )
-UNUSED = {"numpy": UNUSED_NUMPY, "stdlib": UNUSED_STDLIB}
+# All but the parts that `extras.py` fetches.
+NOT_EXTRA = re.compile(
+    r"^(?!numpy/(random|fft|polynomial)/)|/(tests|_examples|lib)/|(?<!\.py)(?<!\.so)$"
+)
+UNUSED = {"numpy": UNUSED_NUMPY, "numpy-extras": NOT_EXTRA, "stdlib": UNUSED_STDLIB}
 
 
 def precompile(source: Path, target: Path) -> None:

@@ -13,6 +13,7 @@ from stability.lab.state import LabState
 from stability.markup import Html, join, tag
 from stability.model.arrays import Array
 from stability.training import sharpness
+from stability.training.own_guard import CHANGED
 from stability.training.timeline import Timeline
 from stability.widget import Frame
 
@@ -85,15 +86,23 @@ def _stage_charts(lab: LabState, clock: Axis) -> Html:
     """A chart for anything else that a stage has logged."""
     curves: dict[str, list[Series]] = {}
     for branch, timeline in lab.timelines.items():
-        for name in (name for name in timeline.history.stage_curves if name not in LIMITS):
+        for name in (
+            name for name in timeline.history.stage_curves if name not in (*LIMITS, CHANGED)
+        ):
             series = Series(branch, f"branch-{branch}", *thinned(*timeline.curve(name), clock))
             curves.setdefault(name, []).append(series)
     now = [Rule(lab.step, solid=True)]
     drawn = (
-        svg.draw(Chart(clock, linear_axis(name.replace("_", " "), *extent(series)), series, now))
+        svg.draw(Chart(clock, _stage_axis(name, series), series, now))
         for name, series in curves.items()
     )
     return join(*(tag("div", each, class_="chart") for each in drawn))
+
+
+def _stage_axis(name: str, series: list[Series]) -> Axis:
+    """A reader's guard can log any number, and an axis must still be able to span it."""
+    low, high = np.clip(extent(series), -1e100, 1e100).tolist()
+    return linear_axis(name.replace("_", " ")[:40], low, high)
 
 
 def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
@@ -155,12 +164,13 @@ def _bad_data(timeline: Timeline, clock: Axis, named: bool) -> list[Rule]:
 
 def _marks(timeline: Timeline, clock: Axis) -> list[Series]:
     _, norms = timeline.curve("grad_norm")
-    clipped, skipped = (
+    clipped, changed, skipped = (
         thinned(np.array(steps, dtype=np.float64), norms[steps], clock)
-        for steps in (timeline.clipped(), timeline.skipped())
+        for steps in (timeline.clipped(), timeline.changed(), timeline.skipped())
     )
     return [
         Series("clipped", "ink", *clipped, "specks"),
+        Series("changed by your guard", "good", *changed, "rings"),
         Series("skipped", "alarm", *skipped, "crosses"),
     ]
 

@@ -9,7 +9,7 @@ from stability.diagnosis.detectors import largest_rise
 from stability.diagnosis.reading import Outcome, read
 from stability.diagnosis.words import loss_name, outcome_in_words
 from stability.lab import labels
-from stability.lab.challenges import CHALLENGES
+from stability.lab.challenges import exercise_of
 from stability.lab.state import Branch, LabState
 from stability.markup import Html, join, swatch, tag
 from stability.model.decoder import forward
@@ -38,6 +38,7 @@ def frame(lab: LabState, close: bool = False, details: Container[str] = DETAILS)
         "step": Readout(lab.step, f"step {lab.step:,}"),
         "branches": _branches(lab),
         "events": _events(lab),
+        "beside": _others(lab),
         "rewind": _rewind(lab),
         "verdict": verdict(lab),
         "text_in_use": _text_in_use(lab),
@@ -47,7 +48,8 @@ def frame(lab: LabState, close: bool = False, details: Container[str] = DETAILS)
     run = lab.shown()
     if run is not None:
         probe = run.probe()
-        locked = CHALLENGES[lab.challenge].locked if lab.challenge else ()
+        exercise = exercise_of(lab.experiment())
+        locked = exercise.locked if exercise else ()
         shown["caption"] = caption(lab.timeline, lab.step, probe, locked)
         return shown | _measures(lab, run, probe, details)
     if not lab.branch.behind:
@@ -106,6 +108,12 @@ def _branches(lab: LabState) -> Html:
         removal = _remove("remove", name, f"branch {name}") if len(lab.branches) > 1 else ""
         rows.append(tag("li", choice, removal))
     return join(*rows)
+
+
+def _others(lab: LabState) -> Html:
+    others = [name for name in reversed(lab.branches) if name != lab.active]
+    options = (tag("option", f"branch {name}", value=name) for name in others)
+    return join(*options, tag("option", "no other", value=""))
 
 
 def fate(branch: Branch) -> str:

@@ -1,0 +1,144 @@
+// The reader's guard: its editor, consent to a stranger's code, and stopping code that never ends.
+import { all, one, setText } from "../dom.js";
+import { reasonOf, siteUrl } from "../downloads.js";
+import { python } from "../python.js";
+import { ifAllowed } from "../travel.js";
+import { isConfined } from "./confine.js";
+
+const DRAFT = "guard draft";
+const HUNG_MS = 2500;
+
+/** @typedef {import("./session.js").Session} Session */
+
+/**
+ * @param {Session} session
+ * @param {string} news
+ * @param {(detail: any) => void} listener
+ */
+const on = (session, news, listener) =>
+  session.addEventListener(news, (event) => listener(/** @type {CustomEvent} */ (event).detail));
+
+/**
+ * @param {Session} session
+ * @param {() => void} showCharts
+ */
+export function addOwnGuard(session, showCharts) {
+  /** @type {HTMLDetailsElement} */
+  const drawer = one(session.root, "[data-drawer=guard]");
+  let opened = false;
+  let branchCode = "";
+  on(session, "reply", (reply) => {
+    branchCode = reply.code;
+    one(drawer, "[data-action=branch-code]").hidden = !branchCode;
+  });
+  drawer.addEventListener("toggle", () => {
+    if (opened) return;
+    opened = true;
+    addEditor(session, drawer, () => branchCode, showCharts).catch((error) => {
+      opened = false;
+      session.messages.say(reasonOf(error), "refusal");
+    });
+  });
+  addConsent(session);
+  addStopping(session);
+}
+
+async function example(/** @type {string} */ name) {
+  const response = await fetch(siteUrl(`guards/${name}.py`));
+  if (!response.ok) throw new Error(`${name}.py could not be downloaded.`);
+  return response.text();
+}
+
+/**
+ * @param {Session} session
+ * @param {HTMLElement} drawer
+ * @param {() => string} branchCode
+ * @param {() => void} showCharts
+ */
+async function addEditor(session, drawer, branchCode, showCharts) {
+  const [{ Editor }, first] = await Promise.all([import("./editor.js"), example("clip_by_value")]);
+  const editor = new Editor(one(drawer, ".editor"));
+  editor.replace(ifAllowed(() => sessionStorage.getItem(DRAFT)) || branchCode() || first);
+  editor.text.addEventListener("input", () =>
+    ifAllowed(() => sessionStorage.setItem(DRAFT, editor.code)),
+  );
+
+  /**
+   * @param {string} message
+   * @param {number} [line]
+   */
+  function showMistake(message, line) {
+    setText(one(drawer, ".mistake"), message);
+    editor.mark(line);
+  }
+  on(
+    session,
+    "refusal",
+    ({ message, line }) => /guard|returned/.test(message) && showMistake(message, line),
+  );
+  on(session, "reply", ({ mistake }) => mistake && showMistake(mistake[0], mistake[1]));
+
+  let busy = false;
+  const whenConfined = (/** @type {(code: string) => Promise<unknown>} */ task) => async () => {
+    if (busy) return;
+    busy = true;
+    const { code } = editor;
+    showMistake("");
+    if (await session.trust([])) await task(code);
+    busy = false;
+  };
+  one(drawer, "[data-action=add-guard]").onclick = whenConfined(async (code) => {
+    session.trusted.add(code);
+    if (await session.send("guard", code)) showCharts();
+  });
+  one(drawer, "[data-action=compare]").onclick = whenConfined((code) =>
+    session.send("compare", [/** @type {HTMLSelectElement} */ (one(drawer, "select")).value, code]),
+  );
+  one(drawer, "[data-action=branch-code]").onclick = () => editor.replace(branchCode());
+  for (const button of all(drawer, "[data-example]")) {
+    button.onclick = () =>
+      example(button.dataset.example ?? "").then(
+        (code) => editor.replace(code),
+        (error) => showMistake(reasonOf(error)),
+      );
+  }
+}
+
+/** A character that hides or reorders text would let code differ from what the reader sees. */
+const spelledOut = (/** @type {string} */ code) =>
+  code.replace(/[^\P{C}\n\t]|[\u2028\u2029]/gu, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`);
+
+function addConsent(/** @type {Session} */ session) {
+  const panel = one(session.root, ".consent");
+  /** @type {string[]} */
+  let asked = [];
+  on(session, "reply", ({ consent }) => {
+    asked = consent;
+    panel.hidden = !asked.length;
+    setText(one(panel, "pre"), asked.map(spelledOut).join("\n# ---- another guard ----\n\n"));
+  });
+  one(panel, "[data-action=consent]").onclick = () => {
+    panel.hidden = true;
+    session.trust(asked);
+  };
+}
+
+/** Only a new worker ends an endless loop. It opens the address, and so asks about any code. */
+function addStopping(/** @type {Session} */ session) {
+  const offer = one(session.root, ".hung");
+  let timer = 0;
+  const settle = () => {
+    clearTimeout(timer);
+    offer.hidden = true;
+  };
+  on(session, "asking", () => {
+    settle();
+    if (isConfined()) timer = window.setTimeout(() => offer.removeAttribute("hidden"), HUNG_MS);
+  });
+  on(session, "reply", settle);
+  python.addEventListener("change", settle);
+  one(offer, "button").onclick = () => {
+    session.trusted.clear();
+    python.restart();
+  };
+}

@@ -1,0 +1,81 @@
+"""`stability check`: judging the files that students hand in, as the lab would."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from stability.advice.output import printable
+from stability.cli.common import Commands, add_consent, read_experiment, require_consent
+from stability.errors import InputError
+from stability.lab import saved, state
+from stability.lab.challenges import CHALLENGES, Verdict, exercise_of, train_and_judge
+from stability.lab.exercises import Exercise
+from stability.site.pyodide import CORES, Pyodide
+
+_WORDS = {True: "passes", False: "does not pass", None: "was not judged"}
+
+
+def add_to(commands: Commands) -> None:
+    parser = commands.add_parser("check", help="judge answers to an exercise")
+    parser.set_defaults(command=_check)
+    parser.add_argument(
+        "exercise",
+        metavar="EXERCISE",
+        help=f"its file or its link, or one of {', '.join(CHALLENGES)}",
+    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help="saved by the lab")
+    add_consent(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _exercise(given: str) -> Exercise:
+    if given in CHALLENGES:
+        return CHALLENGES[given].exercise
+    is_link = saved.LINK_PREFIX in given
+    found = exercise_of(saved.from_text(given) if is_link else read_experiment(Path(given)))
+    if found is None:
+        raise InputError("That experiment has no exercise. Make one in the lab, and save it.")
+    return found
+
+
+def _verdicts(exercise: Exercise, arguments: argparse.Namespace) -> Iterator[Verdict]:
+    """By the lecturer's rules: a file's own copy of them could have been edited."""
+
+    def judged(file: str) -> Verdict:
+        try:
+            answer = read_experiment(Path(file))
+            state.check(answer)
+            plan, corpus = answer.branches[answer.active].plan, saved.corpus_of(answer)
+            require_consent(plan, arguments)
+            if corpus is None:
+                raise InputError("It does not hold the text that it was made with.")
+            # One student's code must not be there when another's file is judged.
+            with Pyodide() if plan.codes else nullcontext(shared) as pyodide:
+                verdict: Verdict = list(pyodide.stream(train_and_judge, exercise, plan, corpus))[-1]
+                return verdict
+        except (InputError, OSError) as error:
+            return Verdict(None, str(error).removesuffix("."))
+
+    threads = ThreadPoolExecutor(CORES)
+    with Pyodide() as shared:
+        try:
+            yield from threads.map(judged, arguments.files)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    exercise = _exercise(arguments.exercise)
+    results: list[dict[str, Any]] = []
+    for file, (passed, why) in zip(arguments.files, _verdicts(exercise, arguments), strict=True):
+        results.append({"file": file, "passed": passed, "why": why})
+        if not arguments.json:
+            print(printable(f"{file} {_WORDS[passed]}: {why}."), flush=True)
+    if arguments.json:
+        print(json.dumps({"exercise": exercise.title, "files": results}))
+    if unjudged := sum(result["passed"] is None for result in results):
+        raise InputError(f"{unjudged} of {len(results)} could not be judged.")

@@ -1,0 +1,123 @@
+"""One seed of a run, boiled down; ten of them tallied; and two such tens compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from stability.diagnosis.curves import Curves
+from stability.diagnosis.detectors import largest_rise
+from stability.diagnosis.findings import Stall
+from stability.diagnosis.reading import Outcome, read
+from stability.experiments.definitions.guards import FAILURES, table_run
+from stability.experiments.recording.archive import load
+from stability.experiments.statistics.spreads import Spread
+from stability.model.arrays import Array
+from stability.training.corpus import Corpus
+from stability.training.examine import curves_of
+from stability.training.plan import Plan
+from stability.training.timeline import Timeline
+from stability.wording import figure
+
+CHANCE = 0.05
+_WORST = 1e300
+
+
+class Trial(NamedTuple):
+    """It is made of JSON's values, so that it can pass between workers."""
+
+    seed: int
+    outcome: int
+    spiked: bool
+    stalled: bool
+    loss: float
+    """At the end, on the whole validation split."""
+    rise: float
+
+    @property
+    def lost(self) -> bool:
+        return Outcome(self.outcome).lost
+
+    def is_unharmed(self, failure: str) -> bool:
+        """It survived and, if the failure is one that passes by itself, never spiked."""
+        _, _, passes, limit = FAILURES[failure]
+        return (
+            self.outcome == Outcome.SURVIVED and self.loss <= limit and not (passes and self.spiked)
+        )
+
+
+def _trial(seed: int, curves: Curves, loss: float) -> Trial:
+    reading = read(curves)
+    stalled = any(isinstance(trouble, Stall) for trouble in reading.troubles)
+    loss, rise = (value if value < _WORST else _WORST for value in (loss, largest_rise(curves)))
+    return Trial(seed, int(reading.outcome), reading.spiked, stalled, loss, rise)
+
+
+def run_trial(plan: Plan, corpus: Corpus | None = None) -> Trial:
+    timeline = Timeline(plan, corpus).train()
+    with np.errstate(all="ignore"):
+        return _trial(plan.settings.seed, curves_of(timeline), timeline.validation().val_loss)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A cell of the table of guards: the reader's, or one of ours."""
+
+    failure: str
+    trials: Sequence[Trial]
+
+    @staticmethod
+    @cache
+    def recorded(guard: str, failure: str) -> "Tally":
+        runs = load(table_run(guard, failure)).runs
+        return Tally(failure, [_trial(run.seed, run.curves, run.whole.val_loss) for run in runs])
+
+    @property
+    def unharmed(self) -> int:
+        return sum(trial.is_unharmed(self.failure) for trial in self.trials)
+
+    @property
+    def locked(self) -> int:
+        return sum(trial.outcome == Outcome.LOCKED_UP for trial in self.trials)
+
+    @property
+    def rises(self) -> Spread:
+        return Spread(np.array([trial.rise for trial in self.trials]))
+
+    @property
+    def usable_losses(self) -> Spread:
+        return Spread(np.array([trial.loss for trial in self.trials if not trial.lost]))
+
+    @property
+    def count(self) -> str:
+        return f"{self.unharmed} of {len(self.trials)}"
+
+    def detail(self, before_loss: str = "") -> str:
+        """A few words to stand beside the count."""
+        if self.locked:
+            return f"{self.locked} locked up"
+        if FAILURES[self.failure].passes:
+            return f"rise {figure(self.rises.median)}"
+        losses = self.usable_losses
+        if len(losses.values):
+            return before_loss + (str(losses) if len(losses.values) > 1 else figure(losses.mean))
+        return "all stalled" if all(trial.stalled for trial in self.trials) else "all lost"
+
+
+def badness(trial: Trial, by_rise: bool) -> float:
+    """A run that diverged or locked up is worse than any other, whatever its numbers."""
+    return _WORST if trial.outcome >= Outcome.LOCKED_UP else trial.rise if by_rise else trial.loss
+
+
+def by_chance(first: Array, second: Array) -> tuple[float, float]:
+    """How much worse `first` ranks than `second`, and how often chance gives so large a gap.
+
+    Both are (seeds,). It is exact: every way of swapping the two runs of a seed is tried.
+    """
+    pooled = np.concatenate([first, second])
+    ranks = ((pooled[:, None] > pooled).sum(axis=1) + (pooled[:, None] >= pooled).sum(axis=1)) / 2
+    gaps = ranks[: len(first)] - ranks[len(first) :]
+    signs = 1 - 2 * (np.arange(2 ** len(gaps))[:, None] >> np.arange(len(gaps)) & 1)
+    return float(gaps.sum()), float((np.abs(signs @ gaps) >= abs(gaps.sum())).mean())

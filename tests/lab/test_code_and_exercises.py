@@ -1,0 +1,132 @@
+"""Guards, consent, studies and exercises, through the lab's commands."""
+
+import base64
+import json
+from dataclasses import replace
+
+import pytest
+
+from stability.cli import main
+from stability.errors import InputError
+from stability.experiments.statistics.trials import Trial
+from stability.lab import saved, studies
+from stability.training.plan import Drop, Plan
+from stability.training.settings import Settings
+from stability.widgets.lab import spread
+from tests.lab.reader import Reader
+from tests.training.test_own_guard import REMEMBERING, hook
+
+FORM = {
+    "exercise_title": "<b>Mine</b>",
+    "exercise_question": "=Fix <img src=x>",
+    "exercise_loss": "3,2",
+    "exercise_score": "",
+    "exercise_calm": "",
+    "lock_optimizer": "on",
+    "lock_steps": "on",
+    "lock_drops": "on",
+}
+
+
+def test_a_guard_joins_at_the_clock_and_its_link_waits_for_consent():
+    author = Reader()
+    author("run")
+    author("seek", "30")
+    reply = author("guard", REMEMBERING)
+    assert author.lab.timeline.changed() == list(range(30, 80))
+    assert "own guard" in reply["frame"]["branches"]
+    assert "guard steps" in reply["frame"]["stage_charts"]
+
+    stranger = Reader()
+    assert stranger("link", reply["link"])["consent"] == [REMEMBERING]
+    for command, value in [("run", None), ("seeds", ""), ("text", None), ("step", None)]:
+        with pytest.raises(InputError, match="holds Python code"):
+            stranger(command, value)
+    assert not stranger.lab.timeline.plan.codes
+    stranger("trust", [REMEMBERING])
+    assert stranger("link", reply["link"])["consent"] == []
+    assert stranger.weights("B") == author.weights("B")
+
+    wary = Reader()
+    wary("open", base64.b64encode(author("save")["download"][1].encode()).decode())
+    assert wary("without_code")["consent"] == []
+    assert wary.weights("B") == author.weights("A")
+    assert wary("undo")["consent"] == [REMEMBERING]
+
+
+def test_a_mistake_leaves_the_run_as_it_was():
+    reader = Reader()
+    before = reader("step")["link"]
+    with pytest.raises(InputError, match="line 4"):
+        reader("guard", hook("return nothing"))
+    assert reader("look")["link"] == before
+
+    reply = reader("guard", hook("return x if context.step < 40 else x[1:]"))
+    assert "At step 40, on_gradient returned the shape" in reply["mistake"][0]
+    assert (reader.lab.step, reader.lab.busy) == (40, False)
+    reader("guard", hook("return x"))
+    assert reader.lab.timeline.run.finished
+
+
+def test_a_study_repeats_each_branch_over_ten_seeds():
+    reader = Reader(steps=5)
+    reader("run")
+    reader("set", ["lr", "0.3"])
+    study = reader("seeds", "A")["study"]
+    rows = [
+        row | {"trials": [studies.carry_out(job, None) for job in row["jobs"]]}
+        for row in study["rows"]
+    ]
+    assert [trial.seed for trial in rows[0]["trials"]] == list(range(1, 11))
+    assert rows[1]["trials"][0].loss == reader.lab.timelines["A"].validation().val_loss
+    assert "Branch B does better, by more than chance" in spread.frame(rows, False)["spread"]
+    assert "could be chance" in spread.frame([rows[0], rows[0]], False)["spread"]
+    few = [row | {"trials": row["trials"][:5]} for row in rows]
+    assert "It takes 6 seeds" in spread.frame(few, False)["spread"]
+    wrecks = rows[0] | {"trials": [Trial(n, 4, True, False, 0.1, 1e300) for n in range(1, 11)]}
+    assert "Branch A does better" in spread.frame([wrecks, rows[1]], False)["spread"]
+
+
+def test_an_exercise_travels_in_its_link_and_is_checked_as_the_lab_judges_it(tmp_path, capsys):
+    lecturer = Reader(lr=1e-5, steps=1000, embed_scale=4)
+    with pytest.raises(InputError, match="needs a title"):
+        lecturer("exercise", FORM | {"exercise_title": " "})
+    link = lecturer("exercise", FORM)["link"]
+
+    def answer(name, *changes):
+        student = Reader()
+        student("link", link)
+        for change in changes:
+            student("set", change)
+        said = student("run")["frame"]["verdict"]
+        (tmp_path / name).write_text(student("save")["download"][1])
+        return said
+
+    said = answer("good", ["lr", "0.01"])
+    assert "&lt;b&gt;Mine" in said
+    assert "<img" not in said
+    assert "Branch A passes" in said
+    assert "does not pass: it learned next to nothing" in answer("lazy")
+    assert "changes the steps setting" in answer("longer", ["steps", "20"])
+
+    mine = saved.from_link(link)
+    dropping = {"A": saved.SavedBranch(mine.exercise.plan.with_events(Drop(0, 5)))}
+    edited = replace(mine, branches=dropping, exercise=replace(mine.exercise, locked=()))
+    (tmp_path / "edited").write_text(f"https://example.org/lab/#{saved.to_link(edited)}\n")
+    coded = {"A": saved.SavedBranch(Plan(Settings()).guarded(0, hook("return x")))}
+    (tmp_path / "coded").write_text(saved.to_file(saved.SavedExperiment(coded)))
+    files = [str(tmp_path / name) for name in ("good", "longer", "edited", "coded", "absent")]
+    assert main(["check", link, *files, "--json"]) == 2
+    results = json.loads(capsys.readouterr().out)["files"]
+    assert [each["passed"] for each in results] == [True, False, False, None, None]
+    assert "it drops batches" in results[2]["why"]
+    assert "--run-code" in results[3]["why"]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"locked": ["nothing"]}, {"loss": "2"}, {"title": 3}, {"plan": 1}, {"more": 1}]
+)
+def test_a_damaged_exercise_is_refused(fault):
+    good = {"title": "t", "question": "q", "plan": {}}
+    with pytest.raises(InputError, match="cannot be opened"):
+        saved.from_text(json.dumps({"version": 2, "branches": {"A": {}}, "exercise": good | fault}))
