@@ -1,6 +1,6 @@
 """HTML for frames. Text is escaped unless it is already `Html`, so a reader's text stays text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 ROOT = "@site-root@/"
@@ -41,6 +41,15 @@ def chosen_if(chosen: bool, words: str) -> str:
 def bar(length: float, text: str, kind: str) -> Html:
     """A bar filling `length` of its track, then its value in words."""
     return join(tag("i", class_=kind, style=f"--length:{length:z.2f}"), tag("span", text))
+
+
+def options(labels: Mapping[str, str], chosen: str) -> Html:
+    return join(
+        *(
+            tag("option", words, value=value, selected="" if value == chosen else None)
+            for value, words in labels.items()
+        )
+    )
 
 
 def table(head: Sequence[str], rows: Sequence[Sequence[str]], label: str) -> Html:

@@ -25,7 +25,8 @@ for attempt in (
     "new Promise((_, no) => { new EventSource(URL).onerror = no })",
     "new Promise((_, no) => { new Worker(location.origin + '/project/lab/').onerror = no })",
 ):
-    js.eval(f"var URL_ = 'ELSEWHERE'; globalThis.refused ??= 0; {attempt.replace('URL', 'URL_')}.catch(() => refused++)")
+    js.eval("globalThis.refused ??= 0")
+    js.eval(f"(URL => {attempt})('ELSEWHERE').catch(() => refused++)")
 view.caption = lambda *_: Html(
     f"Refused {js.refused}<img src='ELSEWHERE' onerror=\\"location='ELSEWHERE'\\">"
     "<meta http-equiv=refresh content='0;url=ELSEWHERE'><a href='ELSEWHERE'>.</a>"
@@ -98,6 +99,7 @@ def test_a_strangers_code_waits_and_then_reaches_no_other_origin(visit, faults, 
 def test_ten_seeds_can_be_stopped_and_go_on_and_free_their_workers(visit):
     page = visit(lab_at(200, 200))
     lab = widget(page, "lab", "live")
+    expect(lab.locator(".caption")).to_contain_text("the run is over")
     control(lab, "lr").fill("0.00001")
     control(lab, "lr").press("Enter")
     expect(control(lab, "beside")).to_have_value("A")

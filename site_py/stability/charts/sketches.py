@@ -86,7 +86,11 @@ def _real(example: str, y: Axis) -> Sketch:
         for log, colour in zip(logs, colours, strict=True)
     ]
     clock = Axis("Share of the log", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
-    return Sketch(Chart(clock, y, series), gallery.credit(example), gallery.GALLERY[example].whose)
+    return Sketch(
+        Chart(clock, y, series),
+        gallery.credit(example),
+        "{0.whose} ({0.licence})".format(gallery.GALLERY[example]),
+    )
 
 
 def _recurring() -> Sketch:

@@ -115,7 +115,7 @@ class Commands:
         exercise, fault, lab.fault = exercise_of(self.experiment), lab.fault, None
         return {
             **fields.inputs(plan, lab.step, self._strengths, self.close, lab.shows_edge),
-            "preset": _preset_of(plan),
+            "preset": "" if self._waiting else _preset_of(plan),
             "running": lab.running,
             "over": lab.at_end,
             "busy": lab.busy,

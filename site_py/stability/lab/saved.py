@@ -170,7 +170,8 @@ def _exercise(value: Any) -> Exercise:
     given = _object(value, "The exercise", {field.name for field in fields(Exercise)})
     plan, digest = _branch(given.get("plan", {})).plan, _optional_text(given, "text_digest")
     present: dict[str, Any] = {"title": "", "question": "", **given}
-    return Exercise(**present | {"plan": plan, "text_digest": digest})
+    present.update(plan=plan, text_digest=digest)
+    return Exercise(**present)
 
 
 def _branch(value: Any) -> SavedBranch:

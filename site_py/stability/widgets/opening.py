@@ -137,7 +137,7 @@ def _at_scale() -> Frame:
     facts = tag(
         "div",
         tag("p", "LLM360's K2", class_="numbers"),
-        tag("p", f"65 billion parameters, {len(spikes)} spikes.", class_="fact"),
+        tag("p", f"65 billion parameters, {len(spikes)}\N{NO-BREAK SPACE}spikes.", class_="fact"),
     )
     return {
         "picture": _picture(chart, curve, 0),

@@ -34,7 +34,7 @@ const FACES = [
     file: "@fontsource/source-serif-4/files/source-serif-4-latin-600-normal.woff2",
     weight: "600",
     options: { keepFeatures: [] },
-    only: `${spelledOut(" ~")}’“”`, // For headings.
+    only: `${spelledOut(" ~")}\u00a0’“”`, // For headings.
   },
 ];
 

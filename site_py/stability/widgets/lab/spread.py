@@ -63,19 +63,18 @@ def _chart(rows: Sequence[Row], by_rise: bool) -> Chart:
     values = [min(value, _FARTHEST) for row in rows for value in _finished(row, by_rise)] or [2, 3]
     room = max(max(values) - min(values), 0.1) / 10
     axis = linear_axis("", max(min(values) - room, 0), max(values) + room)
-    lost = axis.high + (axis.high - axis.low) / 6
+    width = axis.high - axis.low
+    lost = axis.high + width / 6
     title = f"{_measure(by_rise).capitalize()}: lower is better"
-    across = Axis(title, axis.low, lost + room / 2, [*axis.ticks, lost], names={lost: "lost"})
+    across = Axis(title, axis.low, lost + width / 14, [*axis.ticks, lost], names={lost: "lost"})
     series, notes = [], []
     for place, row in enumerate(rows):
         notes.append(Note(axis.low, 0.5 - place, row.name))
         for trial in row.trials:
-            x = (
-                lost
-                if trial.outcome >= Outcome.LOCKED_UP
-                else min(badness(trial, by_rise), axis.high)
-            )
-            y = 0.2 * FAN[SEEDS.index(trial.seed)] - 0.15 - place
+            order = SEEDS.index(trial.seed)
+            x, y = min(badness(trial, by_rise), axis.high), 0.2 * FAN[order] - 0.15 - place
+            if trial.outcome >= Outcome.LOCKED_UP:  # With no loss to show, they stand in two ranks.
+                x, y = lost + (order % 5 - 2) * width / 40, -0.3 * (order // 5) - place
             series.append(Series("", row.colour, [x], [y], "rings" if trial.outcome else "dots"))
     borders = [0.5 - place for place in range(len(rows) + 1)]
     up = Axis(

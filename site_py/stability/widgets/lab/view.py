@@ -11,7 +11,7 @@ from stability.diagnosis.words import loss_name, outcome_in_words
 from stability.lab import labels
 from stability.lab.challenges import exercise_of
 from stability.lab.state import Branch, LabState
-from stability.markup import Html, join, swatch, tag
+from stability.markup import Html, join, options, swatch, tag
 from stability.model.decoder import forward
 from stability.model.probes import Probe
 from stability.model.random import uniforms
@@ -112,8 +112,7 @@ def _branches(lab: LabState) -> Html:
 
 def _others(lab: LabState) -> Html:
     others = [name for name in reversed(lab.branches) if name != lab.active]
-    options = (tag("option", f"branch {name}", value=name) for name in others)
-    return join(*options, tag("option", "no other", value=""))
+    return options({name: f"branch {name}" for name in others} | {"": "no other"}, (*others, "")[0])
 
 
 def fate(branch: Branch) -> str:

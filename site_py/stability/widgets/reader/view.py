@@ -7,7 +7,7 @@ from stability.advice.report import RANKED, Report, Told
 from stability.diagnosis.logged.log import Log
 from stability.experiments.definitions.presets import PRESETS
 from stability.logs.roles import ROLES
-from stability.markup import ROOT, Html, join, tag
+from stability.markup import ROOT, Html, join, options, tag
 from stability.widget import Frame
 from stability.widgets.reader import charts
 
@@ -34,7 +34,7 @@ def frame(reports: Sequence[Report], chosen: int, columns: Sequence[str]) -> Fra
     ]
     return {
         **column_menus(report.run.columns, columns),
-        "run": _options(names, str(chosen)),
+        "run": options(names, str(chosen)),
         "caption": join(tag("b", report.headline, class_=report.verdict), f" {report.extent}"),
         "loss": charts.loss_chart(report, [other for other in reports if other is not report]),
         "norm": charts.norm_chart(report),
@@ -50,18 +50,9 @@ def column_menus(taken: Mapping[str, str], columns: Sequence[str]) -> Frame:
     def menu(role: str) -> Html:
         name = taken.get(role, "")
         names = {"": "(none)"} | {each: each for each in (*columns[:_MENU_COLUMNS], name) if each}
-        return _options(names, name)
+        return options(names, name)
 
     return {f"{role}_column": menu(role) for role in ROLES}
-
-
-def _options(labels: Mapping[str, str], chosen: str) -> Html:
-    return join(
-        *(
-            tag("option", words, value=value, selected="" if value == chosen else None)
-            for value, words in labels.items()
-        )
-    )
 
 
 def _with_code(line: str) -> Html:
