@@ -1,4 +1,4 @@
-// Name that failure: deals recorded runs in a shuffled order, and shows why once both are answered.
+// Name that failure: deals recorded runs of any seed, and shows why once both are answered.
 import { all, one, readControls, setText } from "./dom.js";
 import { reasonOf } from "./downloads.js";
 import { paint } from "./paint.js";
@@ -20,22 +20,22 @@ export function mount(/** @type {HTMLElement} */ root) {
 
   async function deal() {
     if (status.waiting && !status.trouble) return;
-    if (!undealt.length) undealt = cases.filter((name) => name !== answer());
-    const next = {
-      case: undealt[randomBelow(undealt.length)],
-      seed: seeds[randomBelow(seeds.length)],
-    };
+    // The first round is in order of difficulty, and the rest are drawn at random.
+    const others = cases.filter((name) => name !== answer());
+    const name = undealt[0] ?? others[randomBelow(others.length)];
+    const next = { case: name, seed: seeds[randomBelow(seeds.length)] };
     status.report({ waiting: true, trouble: "" });
     try {
       paint(root, await recordedFrame("quiz", index, next));
     } catch (error) {
       return status.report({ trouble: reasonOf(error) });
     }
-    undealt = undealt.filter((name) => name !== next.case);
+    undealt = undealt.slice(1);
     for (const input of inputs) input.checked = false;
     delete root.dataset.answered;
     setText(one(root, ".verdict-line"), "Answer both, and see why.");
     status.report({ waiting: false });
+    one(root, ".stage").scrollIntoView({ block: "nearest" });
   }
 
   function judge() {
@@ -46,10 +46,10 @@ export function mount(/** @type {HTMLElement} */ root) {
       right += Number(cause === answer());
     }
     root.dataset.answered = cause === answer() ? "right" : "wrong";
-    setText(
-      one(root, ".verdict-line"),
-      cause === answer() ? "✓ You named it." : "✗ It was another.",
-    );
+    const helping = all(root, "[data-helps]").map((line) => line.dataset.guard);
+    const apt = helping.length ? helping.includes(guard) : guard === "none";
+    const marks = `${cause === answer() ? "✓" : "✗"} the cause, ${apt ? "✓" : "✗"} the guard.`;
+    setText(one(root, ".verdict-line"), `${marks} The answer:`);
     setText(one(root, ".score"), `${right} of ${answered} named at the first try`);
     for (const line of all(root, "[data-guard]")) {
       line.classList.toggle("chosen", line.dataset.guard === guard);

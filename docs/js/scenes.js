@@ -21,7 +21,7 @@ export function addScene(/** @type {HTMLElement} */ scene) {
   function beingRead() {
     const figure = held.getBoundingClientRect();
     const above = figure.width > 0.9 * scene.clientWidth ? Math.min(figure.bottom, innerHeight) : 0;
-    const eye = above + (innerHeight - above) * (above ? 0.35 : 0.42);
+    const eye = above + (innerHeight - above) * (above ? 0.5 : 0.42);
     return paragraphs.filter((each) => each.getBoundingClientRect().top < eye).at(-1);
   }
 
@@ -34,7 +34,9 @@ export function addScene(/** @type {HTMLElement} */ scene) {
     current = next;
     const cues = paragraphs.slice(0, paragraphs.indexOf(next) + 1).reverse();
     const cue = cues.map((each) => each.querySelector("[data-set]")).find(Boolean);
-    if (!following || (first && next === paragraphs[0]) || !(cue instanceof HTMLElement)) return;
+    if (!following || !(cue instanceof HTMLElement)) return;
+    held.dataset.panel = cue.dataset.panel ?? "";
+    if (first && next === paragraphs[0]) return;
     widget.dispatchEvent(new Event("pause"));
     setControls(form, JSON.parse(cue.dataset.set ?? ""));
     widget.dispatchEvent(new CustomEvent("runs", { detail: cue.dataset.runs?.split(" ") }));

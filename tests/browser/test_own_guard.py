@@ -117,6 +117,8 @@ def test_ten_seeds_can_be_stopped_and_go_on_and_free_their_workers(visit):
     expect(lab.locator(".study")).to_contain_text(
         "Branch A does better, by more than chance. Over 10"
     )
+    press(lab, "Attention collapse")
+    expect(lab.locator(".outdated")).to_be_visible()
     while len(page.workers) > before:
         page.wait_for_timeout(50)
 
@@ -128,9 +130,10 @@ def test_a_lecturer_sets_an_exercise_and_a_student_opens_it(visit, address):
     control(lab, "exercise_title").fill("<i>Week 3</i>")
     control(lab, "exercise_question").fill("Why?")
     control(lab, "lock_lr").check()
-    press(lab, "Make the exercise")
+    press(lab, "Make the exercise, and copy its link")
     expect(lab.locator("[data-slot=verdict]")).to_contain_text("Exercise: <i>Week 3</i>")
     student = widget(visit(page.url.removeprefix(address)), "lab", "live")
+    expect(control(student, "exercise_question")).to_have_value("Why?")
     expect(student.locator("[data-locked] [name=lr]")).to_be_visible()
     control(student, "lr").fill("0.1")
     control(student, "lr").press("Enter")

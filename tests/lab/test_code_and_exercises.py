@@ -66,6 +66,7 @@ def test_a_mistake_leaves_the_run_as_it_was():
     assert (reader.lab.step, reader.lab.busy) == (40, False)
     reader("guard", hook("return x"))
     assert reader.lab.timeline.run.finished
+    assert "Is a return missing?" in reader("guard", hook("x *= 2"))["frame"]["caption"]
 
 
 def test_a_study_repeats_each_branch_over_ten_seeds():
@@ -80,7 +81,9 @@ def test_a_study_repeats_each_branch_over_ten_seeds():
     assert [trial.seed for trial in rows[0]["trials"]] == list(range(1, 11))
     assert rows[1]["trials"][0].loss == reader.lab.timelines["A"].validation().val_loss
     assert "Branch B does better, by more than chance" in spread.frame(rows, False)["spread"]
-    assert "could be chance" in spread.frame([rows[0], rows[0]], False)["spread"]
+    assert "no gap" in spread.frame([rows[0], rows[0]], False)["spread"]
+    shuffled = rows[0] | {"trials": [t._replace(seed=11 - t.seed) for t in rows[0]["trials"]]}
+    assert "could be chance" in spread.frame([rows[0], shuffled], False)["spread"]
     few = [row | {"trials": row["trials"][:5]} for row in rows]
     assert "It takes 6 seeds" in spread.frame(few, False)["spread"]
     wrecks = rows[0] | {"trials": [Trial(n, 4, True, False, 0.1, 1e300) for n in range(1, 11)]}

@@ -34,6 +34,30 @@ def on_update(update, context):
 """
 
 
+HIDING_PLACES = {
+    "closure": (
+        "def make():\n n = 0\n def count():\n  nonlocal n\n  n += 1\n  return n\n return "
+        "count\ncount = make()"
+    ),
+    "function": "def count():\n count.n = getattr(count, 'n', 0) + 1\n return count.n",
+    "default": "def count(seen=[]):\n seen.append(0)\n return len(seen)",
+    "class": (
+        "class C:\n n = 0\n @property\n def p(self): ...\ndef count():\n C.n += 1\n return C.n"
+    ),
+    "method": (
+        "class C:\n n = 0\n def count(self):\n  self.n += 1\n  return self.n\ncount = C().count"
+    ),
+    "lambda": (
+        "import collections\nd = collections.defaultdict(lambda: 0)\ndef count():\n d[0] += "
+        "1\n return d[0]"
+    ),
+    "named tuple": (
+        "from typing import NamedTuple\nclass T(NamedTuple):\n n: int = 0\nt = T()\ndef "
+        "count():\n global t\n t = T(t.n + 1)\n return t.n"
+    ),
+}
+
+
 def hook(line, name="on_gradient"):
     return f"import numpy as np\n\ndef {name}(x, context):\n    {line}\n"
 
@@ -69,6 +93,14 @@ def test_going_back_restores_its_memory_its_variables_and_its_random_numbers():
     assert changed.curve("guard_steps")[1][48:52].tolist() == [49, 50, 1, 2]
 
 
+@pytest.mark.parametrize("place", HIDING_PLACES)
+def test_state_is_restored_wherever_it_hides(place):
+    code = HIDING_PLACES[place] + "\n" + hook("context.log(n=count()); return x")
+    runs = [stability.train(steps=30, guard=code) for _ in range(2)]
+    for run in (*runs, runs[0].fork(27).train()):
+        assert run.curve("guard_n")[1].tolist() == list(range(1, 31))
+
+
 @pytest.mark.parametrize(
     ("code", "words", "line"),
     [
@@ -88,7 +120,7 @@ def test_going_back_restores_its_memory_its_variables_and_its_random_numbers():
             "NaN.* 1 places, first in embedding",
             None,
         ),
-        (hook("context.memory['f'] = lambda: 0; return x"), "memory cannot be kept", None),
+        (hook("context.memory['f'] = (n for n in x); return x"), "memory cannot be kept", None),
         (hook("return x", "on_gradients"), "must define on_gradient or on_update", None),
     ],
 )

@@ -64,7 +64,9 @@ async function press(session, button) {
     sendFile(session, "text", new Blob([controls.own_text]), one(root, "[name=text_file]"));
   else if (command === "share") share(session);
   else if (command === "exercise") {
-    if (await session.send(command, controls)) one(root, ".story").scrollIntoView();
+    if (!(await session.send(command, controls))) return;
+    one(root, ".story").scrollIntoView();
+    share(session);
   } else if (command) {
     const typed = from ? from.split(" ").map((name) => controls[name]) : [];
     const value = typed.length > 1 ? typed : (typed[0] ?? button.getAttribute("value"));

@@ -29,6 +29,8 @@ export function addSeeds(/** @type {import("./session.js").Session} */ session) 
   let workers = [];
   /** @type {Study} */
   let study;
+  /** @type {string | undefined} Stands for the branches as they were when it began. */
+  let studied;
 
   /** A seed of each row in turn, so that stopping early leaves pairs. */
   const jobs = () =>
@@ -94,7 +96,11 @@ export function addSeeds(/** @type {import("./session.js").Session} */ session) 
 
   stopButton.onclick = () => stop("Stopped. Start it again to go on from here.");
   session.addEventListener("reply", (event) => {
-    const asked = /** @type {CustomEvent} */ (event).detail.study;
-    if (asked) begin(asked);
+    const { study: asked, plans } = /** @type {CustomEvent} */ (event).detail;
+    if (asked) {
+      studied = asked.failure ? undefined : plans;
+      begin(asked);
+    }
+    one(panel, ".outdated").hidden = !studied || studied === plans;
   });
 }

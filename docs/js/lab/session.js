@@ -222,6 +222,7 @@ export class Session extends EventTarget {
     });
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
     this.#showControls(reply);
+    if (["link", "open"].includes(command)) writeControls(root, reply.form);
     this.caveat = reply.caveat;
     this.#showPreset(reply.preset);
     this.#showRunning(reply.running, reply.over);

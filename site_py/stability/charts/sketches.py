@@ -12,17 +12,19 @@ from stability.charts.thinning import thinned
 from stability.errors import InputError
 from stability.experiments.definitions.chapter import RESUME_STEP
 from stability.experiments.definitions.clipped import stretch_run
+from stability.experiments.definitions.evidence import RATES
 from stability.experiments.definitions.guards import REPEATS
-from stability.experiments.definitions.variant import BAD_STEP, SEEDS, SHOWN_SEED
+from stability.experiments.definitions.variant import BAD_STEP, HIGH_RATE, SEEDS, SHOWN_SEED
 from stability.experiments.recording.archive import load
 from stability.experiments.recording.presets import recording
+from stability.experiments.statistics.tallies import sweep
 from stability.markup import Html, tag
 from stability.model.arrays import Array
 
 OURS = f"Our model, seed {SHOWN_SEED}"
 _TRAINING, _VALIDATION = "Training loss", "Validation loss"
 _LABELS = {
-    "baseline-high": "no guard",
+    "baseline-high": "baseline",
     "qk-norm-high": "QK-norm",
     "rounded": "bfloat16",
     "unrounded": "not rounded",
@@ -52,6 +54,7 @@ def _ours(
     """The first run is the one in trouble; any other is for comparison."""
     series = []
     for name, colour in zip(names, ("alarm", "accent"), strict=False):
+        colour = f"run-{name}" if name.endswith("-high") else colour
         run = load(name).seed(SHOWN_SEED)
         logged = measure in ("train_loss", "grad_norm")
         values = getattr(run, measure) if logged else run.curve(measure)
@@ -85,9 +88,12 @@ def _real(example: str, y: Axis) -> Sketch:
         _line(100 * log.steps / end, log.loss, colour, (0, 100))
         for log, colour in zip(logs, colours, strict=True)
     ]
-    clock = Axis("Share of the log", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
+    ends = ((100 * log.steps[-1] / end, 1.05 * log.loss[-1]) for log in logs)
+    fates = ("diverged", "recovered")[-len(logs) :]
+    notes = [Note(*place, fate, above=True) for place, fate in zip(ends, fates, strict=True)]
+    clock = Axis("Share of the run", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
     return Sketch(
-        Chart(clock, y, series),
+        Chart(clock, y, series, notes=notes),
         gallery.credit(example),
         "{0.whose} ({0.licence})".format(gallery.GALLERY[example]),
     )
@@ -100,6 +106,17 @@ def _recurring() -> Sketch:
     clock = linear_axis("Step", 0, runs[0].plan.steps, widen=False)
     chart = Chart(clock, Axis("Runs that have diverged", 0, 10.5, (0, 5, 10)), [dots])
     return Sketch(chart, "Our model at too high a rate, on ten orders of the text: one dot a run.")
+
+
+def _rates() -> Sketch:
+    series, notes = [], []
+    for guard, name in (("none", "baseline-high"), ("qk-norm", "qk-norm-high")):
+        losses = [sweep(guard, rate).median for rate in RATES]
+        series += [Series("", f"run-{name}", RATES, losses, style) for style in ("line", "dots")]
+        notes.append(Note(HIGH_RATE, sweep(guard, HIGH_RATE).median, _LABELS[name]))
+    rates = Axis("Learning rate", RATES[0] / 1.2, RATES[-1] * 1.2, RATES[::2], "log")
+    chart = Chart(rates, linear_axis("Final validation loss", 2.1, 3.2), series, notes=notes)
+    return Sketch(chart, f"Our model: the median of {len(SEEDS)} seeds at each rate.")
 
 
 _WHOLE = 0, 2000
@@ -135,6 +152,7 @@ SKETCHES: dict[str, Callable[[], Sketch]] = {
         rule=Rule(BAD_STEP),
     ),
     "recurring": _recurring,
+    "rates": _rates,
     "collapse": lambda: _ours(
         "AdamW at a high rate",
         linear_axis(_VALIDATION, 2.2, 3.2),

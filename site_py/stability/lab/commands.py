@@ -12,7 +12,7 @@ from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording import presets
 from stability.lab import fields, labels, saved, studies
 from stability.lab.challenges import CHALLENGES, exercise_of, predicted_plan
-from stability.lab.exercises import from_form
+from stability.lab.exercises import from_form, to_form
 from stability.lab.export import to_csv
 from stability.lab.saved import SavedExperiment
 from stability.lab.state import LabState, check
@@ -33,12 +33,12 @@ NEEDS_TEXT = (
     "This experiment was made with its author's own text, which a link cannot carry. "
     "Give the same text under “Train on your own text” to open it."
 )
-NEEDS_CONSENT = "This experiment holds Python code. None of it has run: read it, below, and decide."
+NEEDS_CONSENT = "This experiment holds Python code. It runs only if you agree: read it, below."
 
 # These change the experiment. The others only move through it, or copy it out.
 EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset", "guard")
 REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo", "without_code")
-WHILE_WAITING = (*REPLACEMENTS, "trust", "look", "view", "edge", "pause", "save")
+WHILE_WAITING = (*REPLACEMENTS, "trust", "guard", "look", "view", "edge", "pause", "save")
 
 
 class Discard(NamedTuple):
@@ -124,6 +124,8 @@ class Commands:
             "consent": self._untrusted(self.experiment),
             "code": plan.guard_at(lab.step),
             "locked": exercise.locked if exercise else [],
+            "form": to_form(self.experiment.exercise) if self.experiment.exercise else {},
+            "plans": str(hash((lab.corpus.digest, *(t.plan for t in lab.timelines.values())))),
             "mistake": fault and [str(fault), fault.line],
             "caveat": LINK_LACKS_TEXT if self.experiment.text_digest else "",
             "pending": exporting if self._exporting else "",
@@ -215,6 +217,10 @@ class Commands:
 
     async def do_guard(self, code: str) -> None:
         """It is tried for one step first, so that a plain mistake changes nothing."""
+        if self._why_waiting() == NEEDS_CONSENT:
+            await self.do_without_code(None)  # The reader's own takes its place.
+        if self._waiting:
+            raise InputError(NEEDS_TEXT)
         lab = self.lab
         step = safe_step(lab.timeline) if lab.at_end else lab.step
         plan = lab.timeline.plan.guarded(step, code)
@@ -241,7 +247,7 @@ class Commands:
         exercise = from_form(form, lab.timeline.plan, experiment.text_digest)
         start = {"A": saved.SavedBranch(exercise.plan, step)}
         await self._install(SavedExperiment(start, exercise=exercise), lab.corpus)
-        return Discard("This is now what your students will see. Copy its link, or save it.")
+        return Discard("This is now what your students will see.")
 
     async def do_seeds(self, beside: str) -> Reply:
         self.lab.running = False

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from stability.diagnosis.detectors import RISE
 from stability.errors import InputError, naming
 from stability.numerals import read_number
 from stability.training.plan import Plan
@@ -16,6 +17,7 @@ LOCKS = {
     OWN_GUARD: "your own guard",
 }
 """What can be locked: any setting, and two more ways to change a run."""
+SURVIVING = "No run passes that diverges, collapses, locks up or learns next to nothing."
 MAX_TITLE, MAX_QUESTION = 100, 2000
 
 
@@ -56,12 +58,25 @@ class Exercise:
     @property
     def goal(self) -> str:
         kind = "training" if self.plan.settings.memorises else "validation"
-        parts = ["Survive" if self.loss is None else f"End with a {kind} loss under {self.loss:g}"]
+        parts = [
+            "Finish the run" if self.loss is None else f"End with a {kind} loss under {self.loss:g}"
+        ]
         if self.score is not None:
             parts.append(f"never let the largest score pass {self.score:g}")
         if not self.may_spike:
-            parts.append("never spike")
+            parts.append(f"never spike by {RISE} or more")
         return f"{', and '.join(parts)}."
+
+
+def to_form(exercise: Exercise) -> dict[str, str]:
+    limits = {"loss": exercise.loss, "score": exercise.score}
+    return {
+        "exercise_title": exercise.title,
+        "exercise_question": exercise.question,
+        "exercise_calm": "" if exercise.may_spike else "on",
+        **{f"exercise_{name}": f"{limit:g}" if limit else "" for name, limit in limits.items()},
+        **{f"lock_{name}": "on" if name in exercise.locked else "" for name in LOCKS},
+    }
 
 
 def from_form(form: Mapping[str, str], plan: Plan, text_digest: str | None) -> Exercise:

@@ -36,7 +36,7 @@ def event(happening: Event, plan: Plan, whole: bool = False) -> str:
         case OwnGuard(step, code):
             # Its checksum tells one version of the code from the next.
             version = (
-                f"own guard #{zlib.crc32(code.encode()) % 1000:03}" if code else "no own guard"
+                f"own guard #{zlib.crc32(code.encode()) % 16**4:04x}" if code else "no own guard"
             )
             return f"{version} from step {step:,}"
         case Drop(step, count):

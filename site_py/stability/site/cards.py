@@ -47,5 +47,10 @@ def _plot(sketch: str) -> Image.Image:
     for series in chart.series:
         up = np.clip(chart.y.place(series.y), -1, 2)
         points = np.column_stack([chart.x.place(series.x) * width, (1 - up) * height])
-        pen.line(points.ravel().tolist(), _COLOURS[series.colour], 4 * _SMOOTHING, joint="curve")
+        pen.line(
+            points.ravel().tolist(),
+            _COLOURS.get(series.colour, _INK),
+            4 * _SMOOTHING,
+            joint="curve",
+        )
     return image.reduce(_SMOOTHING)

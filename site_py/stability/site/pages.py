@@ -56,13 +56,26 @@ def show(
     return tag("a", words, href=f"#{name}", data_set=values, data_play="" if play else None)
 
 
-def cue(name: str, keep: Sequence[str] = (), runs: Sequence[str] = (), **controls: object) -> str:
+def cue(
+    name: str,
+    keep: Sequence[str] = (),
+    runs: Sequence[str] = (),
+    panel: str | None = None,
+    **controls: object,
+) -> str:
     """Has a scene's figure show this as the paragraph passes, in place of its first link's frame.
 
-    `runs` are the only ones to show, in a figure that can hide some.
+    `runs` are the only ones to show, in a figure that can hide some. `panel` is the part to show
+    where there is room for only one; `essay.css` has the names.
     """
     shown = " ".join(f"run-{run}" for run in runs) or None
-    return tag("span", data_set=_settings(name, keep, controls), data_runs=shown, hidden="")
+    return tag(
+        "span",
+        data_set=_settings(name, keep, controls),
+        data_runs=shown,
+        data_panel=panel,
+        hidden="",
+    )
 
 
 def scene(name: str, caller: Callable[[], str]) -> str:

@@ -1,16 +1,14 @@
 """A reader's guard: a file of Python, run as one more stage."""
 
 import hashlib
-import pickle
 import random
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, partial
 from importlib import import_module
-from inspect import isclass, ismodule, isroutine
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +17,7 @@ import numpy as np
 from stability.errors import InputError
 from stability.model.arrays import Array
 from stability.model.parameters import named
+from stability.training import snapshots
 from stability.training.context import Context, Hook
 
 STAGE = "guard"
@@ -52,16 +51,14 @@ class GuardContext:
 
 
 class Guard:
-    """Its `context.memory`, and its file's own variables, are kept as one pickle in the run's
-    state.
-
-    So going back restores whatever they hold, and no run can leak into another.
-    """
+    """All that it remembers is kept in the run's state, so no run can leak into another."""
 
     def __init__(self, code: str) -> None:
         self._code = code
         self._module = ModuleType(f"guard_{hashlib.sha256(code.encode()).hexdigest()[:16]}")
-        sys.modules[self._module.__name__] = self._module  # For pickling its classes.
+        sys.modules[self._module.__name__] = (
+            self._module
+        )  # Dataclasses and enums look for it there.
         with self._running("as it was loaded", seed=0):
             exec(compile(code, _FILE, "exec"), vars(self._module))
         names = {name for name in vars(self._module) if name.startswith("on_")}
@@ -76,14 +73,14 @@ class Guard:
         return {STAGE: partial(self._call, name)} if name in vars(self._module) else {}
 
     def _call(self, name: str, vector: Array, context: Context) -> Array | None:
-        memory = self._thawed(context.memory.get("pickle", self._first))
+        memory = snapshots.restore(self._module, context.memory.get("kept", self._first).tobytes())
         weights = context.weights.copy()
         weights.flags.writeable = False
         given = GuardContext(context.step, context.loss, context.rate, weights, memory, context.log)
         when = f"at step {context.step:,}"
         with self._running(when, seed=[context.settings.seed, context.step, HOOKS.index(name)]):
             result = vars(self._module)[name](vector.copy(), given)
-        context.memory["pickle"] = self._frozen(given.memory)
+        context.memory["kept"] = self._frozen(given.memory)
         if sum(key.startswith(f"{STAGE}_") for key in context.record) > MAX_CURVES:
             raise GuardError(f"Your guard logged over {MAX_CURVES} curves {when}.")
         if result is None:
@@ -93,28 +90,17 @@ class Guard:
             context.record[CHANGED] = 1
         return checked
 
-    def _variables(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self._module).items()
-            if not (name.startswith("__") or ismodule(value) or isroutine(value) or isclass(value))
-        }
-
     def _frozen(self, memory: dict[Any, Any]) -> Any:
         try:
-            kept = pickle.dumps((memory, self._variables()))
+            kept = snapshots.take(self._module, memory)
         except Exception as error:
-            raise GuardError(f"Your guard's memory cannot be kept: {error}") from None
+            name = snapshots.at_fault(self._module) or "context.memory"
+            raise GuardError(
+                f"Your guard's {name} cannot be kept for going back: {error}."
+            ) from None
         if len(kept) > MAX_MEMORY_BYTES:
             raise GuardError(f"Your guard's memory is over {MAX_MEMORY_BYTES // 10**6} MB.")
         return np.frombuffer(kept, dtype=np.uint8)
-
-    def _thawed(self, frozen: Any) -> dict[Any, Any]:
-        memory, variables = pickle.loads(frozen.tobytes())
-        for name in self._variables().keys() - variables.keys():
-            del vars(self._module)[name]
-        vars(self._module).update(variables)
-        return dict(memory)
 
     @contextmanager
     def _running(self, when: str, seed: int | list[int]) -> Iterator[None]:
@@ -157,7 +143,7 @@ def _checked(result: object, given: Array, returned: str) -> Array:
     return np.array(result, dtype=np.float64)
 
 
-@lru_cache(maxsize=16)
+@cache
 def loaded(code: str) -> Guard:
     """This runs the code. Whoever calls it must have the reader's consent."""
     return Guard(code)

@@ -21,10 +21,12 @@ def frame(controls: Controls) -> Frame:
     run = recording.seed(int(controls["seed"]))
     clock = linear_axis("Step", 0, run.plan.steps, widen=False)
     loss = Series("training loss", "run-adamw", np.arange(len(run.train_loss)), run.train_loss)
+    peaks = [spike.step for spike in run.reading.spikes] if run.curves.memorised else []
+    marks = Series("", "alarm", peaks, run.train_loss[peaks], "rings")
     steps, sharpness = edge.trace(run)
     spikes = plural(len(run.reading.spikes), "spike") if run.reading.spiked else "No spike"
     return {
-        "loss": Chart(clock, LOSS_AXIS, [loss]),
+        "loss": Chart(clock, LOSS_AXIS, [loss, marks]),
         "edge": edge_chart(
             clock, [Series("sharpness", "run-clip", steps, sharpness)], adamw.edge()
         ),
@@ -32,7 +34,9 @@ def frame(controls: Controls) -> Frame:
             tag("b", f"{recording.variant.label}, seed {run.seed}. "),
             f"From step {edge.SETTLED} on, rate × sharpness has a median of "
             f"{figure(edge.level(run), 1)} and peaks at {figure(edge.settled(run).max())}. ",
-            f"{spikes}." if run.curves.memorised else "The loss varies with the batch.",
+            f"{spikes}{', ringed' * bool(peaks)}."
+            if run.curves.memorised
+            else "The loss varies with the batch.",
         ),
     }
 

@@ -104,8 +104,9 @@ def _breaks() -> Frame:
         "next": "Rescue it",
         "caption": join(
             tag("b", "One batch of nonsense, and all is lost. "),
-            f"Within {end - BAD_STEP} steps the loss passes a million. This is seed {SHOWN_SEED}; "
-            f"{len(divergences('broken'))} of {len(SEEDS)} end the same way.",
+            f"Within {end - BAD_STEP} steps the loss passes a million, and so in "
+            f"{len(divergences('broken'))} of {len(SEEDS)} tries. "
+            f"How can one batch undo {BAD_STEP:,} steps?",
         ),
     }
 
@@ -121,7 +122,7 @@ def _rescued() -> Frame:
         "caption": join(
             tag("b", "Go back, and clip the gradient. "),
             "The same batch now leaves only a bump. "
-            f"This saves {len(survivors_of('rescued'))} of {len(SEEDS)} seeds.",
+            f"This saves {len(survivors_of('rescued'))} of {len(SEEDS)} tries.",
         ),
     }
 

@@ -26,13 +26,13 @@ class Case(NamedTuple):
     lesson: str
 
 
-# By the failure's name in the table of guards.
+# By the failure's name in the table of guards. The chapter's own come first.
 CASES = {
-    "repetitive": Case(
-        "Repetitive text",
-        stretch_run(REPEATS.count),
-        "The loss dips to almost nothing, and only then spikes.",
-        "No guard prevents it. Filter the data.",
+    "bad-batch": Case(
+        "One bad batch",
+        "unguarded",
+        "All is calm until one step's gradient is over ten times the usual.",
+        "A guard on the gradient stops it, and so does a lower rate.",
     ),
     "collapse": Case(
         "Attention collapse",
@@ -40,29 +40,29 @@ CASES = {
         "Nothing blows up, but the largest score is in the thousands.",
         "QK-norm cures it, and a lower rate mostly does.",
     ),
-    "bad-batch": Case(
-        "One bad batch",
-        "unguarded",
-        "All is calm until one step's gradient is over ten times the usual.",
-        "A guard on the gradient stops it, and so does a lower rate.",
-    ),
     "same-batch": Case(
         "Adam's own spike",
         "clip-against-same-batch",
-        "The gradient dies away, and then the loss leaps, more than once.",
+        "The loss settles near zero, and then leaps with no bad data, more than once.",
         "Clipping was on already. A lower β₂ or a lower rate helps.",
-    ),
-    "bfloat16": Case(
-        "Weights in bfloat16",
-        "rounded",
-        "The loss stays near 3, though the gradient and the scores are calm.",
-        "No guard cures it. Keep the weights in float32.",
     ),
     "healthy": Case(
         "Nothing is wrong",
         "baseline-low",
         "The loss falls, and the largest score stays under 100.",
         "It needs no more guards. Healthy runs idle and wobble too.",
+    ),
+    "repetitive": Case(
+        "Repetitive text",
+        stretch_run(REPEATS.count),
+        "The loss dips to almost nothing, and only then spikes.",
+        "No guard prevents it. Filter the data.",
+    ),
+    "bfloat16": Case(
+        "Weights in bfloat16",
+        "rounded",
+        "The loss stays near 3, though the gradient and the scores are calm.",
+        "No guard cures it. Keep the weights in float32.",
     ),
 }
 # The same runs again, where the case's own recording has probes only near its trouble.
@@ -79,9 +79,16 @@ def frame(controls: Controls) -> Frame:
     every_step = np.arange(len(run.train_loss))
     probed = load(_PROBED_THROUGHOUT.get(failure, case.variant)).seed(seed)
     score = Series("", "ink-soft", probed.probe_steps, probed.curve("max_score"))
-    loss = _line(every_step, run.train_loss, "accent")
+    # Of another seed, or a healthy case would give itself away by matching it.
+    well = load(CASES["healthy"].variant).seed(SEEDS[seed % len(SEEDS)])
+    losses = [
+        _line(np.arange(len(r.train_loss)), r.train_loss, c)
+        for r, c in ((well, "line"), (run, "accent"))
+    ]
     return {
-        "loss": svg.draw(Chart(clock, Axis("Training loss", 0, 7, (0, 2, 4, 6)), [loss])),
+        "loss": svg.draw(
+            Chart(clock, Axis("Training loss (grey: a healthy run)", 0, 7, (0, 2, 4, 6)), losses)
+        ),
         "norm": _small(clock, "Gradient norm", _line(every_step, run.grad_norm, "run-clip")),
         "score": _small(clock, "Largest attention score", score),
         "caption": join(
@@ -112,16 +119,18 @@ def _small(clock: Axis, title: str, series: Series) -> Html:
 
 def _tried(guard: str, failure: str) -> Html:
     """What the evidence's table says of this guard against this failure."""
-    result = "momentum has no β₂"
+    result, helps = "momentum has no β₂", False
     if guard in guards_for(failure):
         tally = Tally.recorded(guard, failure)
-        result = f"{tally.count} runs come through ({tally.detail('loss ')})"
-    return tag("li", tag("b", f"{GUARDS[guard].label}: "), result, data_guard=guard)
+        result, helps = f"{tally.count} runs are unharmed", tally.unharmed > len(SEEDS) / 2
+    needed = "" if helps and failure != "healthy" else None
+    name = tag("b", f"{GUARDS[guard].label}: ")
+    return tag("li", name, result, data_guard=guard, data_helps=needed)
 
 
 WIDGET = Widget(
     frame,
-    defaults={"case": "repetitive", "seed": str(SEEDS[0])},
+    defaults={"case": "bad-batch", "seed": str(SEEDS[0])},
     recorded={"case": list(CASES), "seed": list(map(str, SEEDS))},
     live=False,
     script="quiz.js",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.charts import svg
-from stability.charts.chart import Axis, Chart, Series, linear_axis
+from stability.charts.chart import Axis, Chart, Note, Series, linear_axis
 from stability.markup import Html, bar, join, tag
 from stability.model import attention, layers
 from stability.model.arrays import Array
@@ -96,8 +96,12 @@ def _curves(scores: tuple[float, ...], qk_norm: bool) -> dict[str, tuple[Chart, 
         "entropy": (Axis("Entropy", 0, 2.15, (0, 1, 2)), entropy(rows.weights)),
         "gradient": (linear_axis("Gradient size", 0, max(0.4, sizes.max())), sizes),
     }
+    dead = sizes[-1] < 0.005 * sizes.max()
+    notes = {"gradient": [Note(SCALE_AXIS.high, 0, "gone", above=True)] if dead else []}
     charts = {
-        name: Chart(SCALE_AXIS, axis, [Series(name, colour, scales, values)])
+        name: Chart(
+            SCALE_AXIS, axis, [Series(name, colour, scales, values)], (), notes.get(name, ())
+        )
         for name, (axis, values) in plotted.items()
     }
     return {name: (chart, svg.draw(chart)) for name, chart in charts.items()}

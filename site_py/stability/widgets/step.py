@@ -14,7 +14,7 @@ from stability.widget import Controls, Frame, Widget
 STATIONS = {
     "batch": "Batch",
     "scores": "Query · key",
-    "softmax": "Softmax",
+    "softmax": "Attention",
     "logits": "Logits",
     "loss": "Loss",
     "gradient": "Gradient",
@@ -155,7 +155,7 @@ FAILURES = {
         "edge",
     ),
     "bfloat16": Failure(
-        "Stall",
+        "Rounding",
         "weights",
         "sets in when updates are too small for bfloat16 weights to take. The cure is to "
         "keep them in float32.",
@@ -174,6 +174,8 @@ def frame(controls: Controls) -> Frame:
         source = tag(
             "pre", tag("small", f"stability/{file}"), Html(code), tabindex=0, translate="no"
         )
+        treated = ", ".join(each.label for each in FAILURES.values() if pin in each.cures)
+        sentence += f" It helps against what is outlined in green: {treated}." if treated else ""
         detail = tag("div", source, class_="highlight")
     else:
         label, _, sentence, cures, section, picture = FAILURES[pin]
@@ -182,14 +184,14 @@ def frame(controls: Controls) -> Frame:
         sentence = join(sentence, helps, tag("a", "Read more.", href=ROOT + section))
         detail = sketch(picture)
     shown: Frame = {"caption": join(tag("b", f"{label}: "), "it ", sentence), "detail": detail}
-    # The style sheet lights a station, or outlines a guard, whose slot is not empty.
+    # The style sheet lights a station, or outlines a pin, whose slot is not empty.
     chosen = GUARDS.get(pin) or FAILURES[pin]
     kind = "guard" if pin in GUARDS else "failure"
     for station in STATIONS:
         shown[f"at-{station}"] = tag("i", class_=kind) if station == chosen.station else ""
-    for name in GUARDS:
-        cure = isinstance(chosen, Failure) and name in chosen.cures
-        shown[f"helps-{name}"] = tag("i") if cure else ""
+    pairs = {(name, cure) for name, failure in FAILURES.items() for cure in failure.cures}
+    for name in (*GUARDS, *FAILURES):
+        shown[f"helps-{name}"] = tag("i") if pairs & {(pin, name), (name, pin)} else ""
     return shown
 
 

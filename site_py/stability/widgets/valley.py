@@ -7,7 +7,7 @@ import numpy as np
 
 from stability.charts import svg
 from stability.charts.chart import Axis, Chart, Rule, Series, linear_axis
-from stability.charts.edge import edge_chart
+from stability.charts.edge import TITLE, edge_chart
 from stability.markup import Html, join, tag
 from stability.model.arrays import Array
 from stability.training.valley import EDGES, START, descend
@@ -62,12 +62,13 @@ def frame(controls: Controls) -> Frame:
         rules, first = [Rule(crossing)], peak - DRAWN_STEPS
     losses = _envelope(np.clip(run.losses, LOSS_AXIS.low / 10, LOSS_AXIS.high * 1e9), colour)
     sharpness = _envelope(run.sharpness, colour)
+    title = TITLE if optimizer == "adam" else "Rate × curvature"
     return {
         "rate_value": Readout(rate, tick(rate)),
         "curvature_value": Readout(curvature, tick(curvature)),
         "valley": svg.draw(_valley(run, curvature, first, colour)),
         "loss": svg.draw(Chart(clock, LOSS_AXIS, [losses], rules)),
-        "edge": svg.draw(edge_chart(clock, [sharpness], EDGES[optimizer], rules)),
+        "edge": svg.draw(edge_chart(clock, [sharpness], EDGES[optimizer], rules, title)),
         "caption": _adam(run) if optimizer == "adam" else _plain(run, optimizer, clipped),
     }
 

@@ -75,13 +75,22 @@ def _trouble(
             state,
             f"Train on to see if it recovers, or go back and drop batches at {dip.start:,}.",
         )
+    if (
+        isinstance(gravest, LockUp)
+        and not (settings.skip or settings.adaptive_skip)
+        and timeline.plan.codes
+    ):
+        return (
+            state,
+            "It is your own guard that skips them, by returning None. Is a return missing?",
+        )
     cures = _cures(gravest, settings)
     allowed = [words for name, words in cures.items() if name not in locked]
     if not allowed:
         return state, ""
     if isinstance(gravest, Divergence):
         back = f"Go back to step {safe_step(timeline):,}"
-    elif isinstance(gravest, Collapse | Saturation | Stall):
+    elif isinstance(gravest, Collapse | Saturation | Stall) or not gravest.start:
         back = "Go back to step 0"
     else:
         back = f"Drag the clock to before step {gravest.start:,}"

@@ -104,6 +104,8 @@ def _verdict(rows: Sequence[Row], by_rise: bool) -> str:
     seeds = sorted(first.keys() & second.keys())
     if len(seeds) < FEWEST_PAIRS:
         return f"It takes {FEWEST_PAIRS} seeds of each to tell a gap from chance."
+    if all(first[seed] == second[seed] for seed in seeds):
+        return "There is no gap: they end alike on every seed."
     gap, chance = by_chance(*(np.array([each[seed] for seed in seeds]) for each in (first, second)))
     over = f"Over {len(seeds)} seeds"
     if chance >= CHANCE:

@@ -1,7 +1,7 @@
 """What the lab says of a challenge: of the selected branch, and of the reader's prediction."""
 
 from stability.lab.challenges import CHALLENGES, Challenge, judge, predicted_plan
-from stability.lab.exercises import LOCKS, Exercise
+from stability.lab.exercises import LOCKS, SURVIVING, Exercise
 from stability.lab.state import LabState
 from stability.markup import Html, join, tag
 from stability.training.plan import Plan
@@ -35,7 +35,12 @@ def _of_exercise(lab: LabState, exercise: Exercise) -> Html:
     return join(
         tag("b", f"Exercise: {exercise.title}", class_="asked"),
         tag("span", exercise.question, class_="asked"),
-        tag("span", exercise.goal, f" Locked: {locks}." if locks else "", class_="asked rules"),
+        tag(
+            "span",
+            f"{exercise.goal} {SURVIVING}",
+            f" Locked: {locks}." if locks else "",
+            class_="asked rules",
+        ),
         tag("b", "✓ " * bool(passed), f"Branch {lab.active} {RESULTS[passed]}: {why}."),
         " To hand it in, save it as a file, under “Keep and share”." if passed else "",
     )
