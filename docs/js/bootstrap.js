@@ -1,5 +1,4 @@
-// Getting PyScript onto the page. Loaded as soon as it arrives, ahead of the rest, because the
-// worker cannot begin its own, much larger, downloads until this is done.
+// Getting PyScript onto the page.
 import { fetchManifest, fetchWhole, siteUrl } from "./downloads.js";
 
 const savingData = Reflect.get(navigator, "connection")?.saveData;
@@ -26,6 +25,3 @@ async function load() {
   await customElements.whenDefined("py-script");
   return core;
 }
-
-// `python.start` reports any failure.
-if (startsUnasked) loadPyScript().catch(() => {});

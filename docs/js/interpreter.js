@@ -70,10 +70,15 @@ function downloadAll(manifest) {
   const total = manifest.start.reduce((sum, address) => sum + manifest.files[address].size, 0);
   /** @type {Map<string, number>} */
   const received = new Map();
+  let told = 0;
   const download = (/** @type {string} */ address) => {
     const pending = fetchWhole(manifest, address, (bytes) => {
       received.set(address, bytes);
-      tell({ progress: [...received.values()].reduce((sum, each) => sum + each) / total });
+      const progress = [...received.values()].reduce((sum, each) => sum + each) / total;
+      // Each report repaints every widget's bar, which takes time from the download itself.
+      if (progress < told + 0.05 && bytes < manifest.files[address].size) return;
+      told = progress;
+      tell({ progress });
     });
     pending.catch((error) => tell({ failure: reasonOf(error) }));
     return pending;

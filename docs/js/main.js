@@ -1,8 +1,6 @@
 // The entry for any page with widgets.
 
-import { startsUnasked } from "./bootstrap.js";
 import { all, one, prefersStillness, setControls } from "./dom.js";
-import { python } from "./python.js";
 import { addScene, isHeldBeside } from "./scenes.js";
 import { holdControls } from "./travel.js";
 import { mount } from "./widget.js";
@@ -55,11 +53,9 @@ document.addEventListener("click", (event) => {
 const roots = all(document, "[data-widget]");
 for (const root of roots) holdControls(root);
 // A widget that needs more than the bridge names its own script.
-const mounted = roots.map(async (root) => {
+for (const root of roots) {
   const { script } = root.dataset;
-  (script ? (await import(`./${script}`)).mount : mount)(root);
-});
+  if (script) import(`./${script}`).then((own) => own.mount(root));
+  else mount(root);
+}
 for (const scene of all(document, ".scene")) addScene(scene);
-// Recordings are asked for first: they are small, and Python's download would crowd them out.
-await Promise.all(mounted);
-if (startsUnasked) python.start();

@@ -1,6 +1,6 @@
 // A Python worker: starting it, asking it, and noticing when it has failed.
 
-import { loadPyScript } from "./bootstrap.js";
+import { loadPyScript, startsUnasked } from "./bootstrap.js";
 import { reasonOf, siteUrl } from "./downloads.js";
 
 /** A worker silent for this long is called slow. It may be dead, but only the reader ends it. */
@@ -165,3 +165,5 @@ export class Python extends EventTarget {
 
 /** The page's own. */
 export const python = new Python();
+// This module is loaded ahead of the rest, because Python takes far longer than they do.
+if (startsUnasked) python.start();

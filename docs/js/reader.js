@@ -87,6 +87,7 @@ export function mount(/** @type {HTMLElement} */ root) {
 
   const status = new Status(root, refresh);
   status.comfort = "The examples still work.";
+  status.report({ live: python.state === "live" });
   python.addEventListener("change", () => {
     status.report({ live: python.state === "live" });
     refresh();

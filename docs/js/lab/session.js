@@ -60,6 +60,8 @@ export class Session extends EventTarget {
       this.open(link);
     });
     this.#runWhenLive = this.address.link.startsWith("preset=") && !prefersStillness();
+    // Python may have been quicker to load than this module.
+    if (python.state === "live") this.#resuming = this.#resume();
     python.addEventListener("change", () => {
       if (python.state === "live") this.#resuming = this.#resume();
       if (python.state !== "failed") return;

@@ -21,11 +21,12 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ModuleType):
             return import_module, (obj.__name__,)
-        defined = isinstance(obj, FunctionType | type) and not isinstance(obj, EnumType)
-        if not defined or obj.__module__ != self.module:
+        if not isinstance(obj, FunctionType | type) or obj is _definition:
             return NotImplemented
+        is_own = obj.__module__ == self.module and not isinstance(obj, EnumType)
         _definitions[id(obj)] = obj
-        return _definition, (id(obj),), _insides(obj), None, None, _put_back
+        insides = (_insides(obj), None, None, _put_back) if is_own else ()
+        return _definition, (id(obj),), *insides
 
 
 def _definition(key: int) -> Any:

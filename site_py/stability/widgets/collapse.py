@@ -1,6 +1,5 @@
 """Head collapse: two runs' saved checkpoints, replayed side by side on the reader's text."""
 
-import statistics
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 from stability.charts import svg
 from stability.charts.chart import Axis, Chart, Series, extent, log_axis
 from stability.charts.heads import SAMPLE_TEXT, head_grid
+from stability.diagnosis.logged.log import median
 from stability.experiments.definitions.catalogue import VARIANTS
 from stability.experiments.definitions.variant import PLAYER_STEPS, SHOWN_SEED
 from stability.experiments.recording import archive
@@ -80,7 +80,7 @@ def lead(scores: Array) -> float:
     Of two middle rows it takes the lower: their mean could be far from any row's lead.
     """
     ranked = np.sort(scores + causal_mask(len(scores)), axis=1)[1:]
-    return float(statistics.median_low(ranked[:, -1] - ranked[:, -2]))
+    return median(ranked[:, -1] - ranked[:, -2])
 
 
 def _window(typed: str) -> tuple[str, str]:

@@ -60,7 +60,7 @@ def _picture(chart: Chart, new: Series, start: float, way: str = "across") -> Ht
     """`new` is drawn over `chart` as the act plays, from `start` on its x axis."""
     ends = f"--start:{chart.x.place(start):.3f};--end:{chart.x.place(np.max(new.x)):.3f}"
     layer = svg.overlay(replace(chart, series=[new]))
-    return join(svg.draw(chart), tag("div", layer, class_=f"drawn {way}", style=ends))
+    return join(svg.draw(chart), tag("div", tag("div", layer), class_=f"drawn {way}", style=ends))
 
 
 def _film(name: str, steps: Sequence[int]) -> Html:
