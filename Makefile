@@ -11,7 +11,7 @@ build: .venv/installed
 	$(BIN)/python build_site.py
 
 test: lint browser
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 bench: browser
 	$(BIN)/python build_site.py --quiet
@@ -62,7 +62,7 @@ tools:
 	touch $@
 
 .venv/installed-for-tests: .venv/installed
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[test]'
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e '.[test]'
 	touch $@
 
 node_modules/.package-lock.json: package-lock.json | tools

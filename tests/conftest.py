@@ -26,6 +26,6 @@ def site(tmp_path_factory):
     folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "site"
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
-            command = [sys.executable, PROJECT / "build_site.py", "--quiet", "--site-dir", folder]
+            command = [sys.executable, PROJECT / "build_site.py", "--site-dir", folder]
             subprocess.run(command, check=True)
     return folder

@@ -14,6 +14,7 @@ from urllib.request import urlopen
 
 from stability.paths import PROJECT
 
+SHELL = "chromium-headless-shell"
 SUB_PATH = "/project/"
 COMPRESSED = {".html", ".css", ".js", ".mjs", ".json", ".wasm", ".svg", ".py"}
 
@@ -119,5 +120,6 @@ def browser_on_path():
 
 
 def launch(playwright):
-    """The browser on PATH, else the one that Playwright installed."""
-    return playwright.chromium.launch(executable_path=browser_on_path(), args=["--disable-quic"])
+    """A browser on PATH, else Playwright's. The shell opens a page in a third of the time."""
+    program = shutil.which(SHELL) or browser_on_path()
+    return playwright.chromium.launch(executable_path=program, args=["--disable-quic"])

@@ -2,22 +2,21 @@
 
 import os
 import platform
+import shutil
 import subprocess
 import sys
 
-from tests.browser.hosting import browser_on_path
+from tests.browser.hosting import SHELL, browser_on_path
 
 
 def commands():
-    if browser_on_path():
-        return []
-    playwright = [sys.executable, "-m", "playwright", "install", "chromium"]
-    if sys.platform != "linux":
-        return [playwright]
+    linux = sys.platform == "linux"
     # Debian's own build comes through the machine's mirror, where Playwright's download may not.
-    if os.geteuid() == 0 and platform.freedesktop_os_release()["ID"] == "debian":
-        return [["apt-get", "update"], ["apt-get", "install", "--yes", "chromium"]]
-    return [[*playwright, "--with-deps"]]
+    if linux and os.geteuid() == 0 and platform.freedesktop_os_release()["ID"] == "debian":
+        wanted = [name for name in ("chromium", SHELL) if not shutil.which(name)]
+        return [["apt-get", "update"], ["apt-get", "install", "--yes", *wanted]] if wanted else []
+    playwright = [sys.executable, "-m", "playwright", "install", "chromium"]
+    return [] if browser_on_path() else [[*playwright, "--with-deps"] if linux else playwright]
 
 
 if __name__ == "__main__":

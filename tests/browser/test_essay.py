@@ -21,7 +21,7 @@ PROSE = """() => {
 }"""
 TO_THE_EYE = """paragraph => {
     const held = paragraph.closest(".scene").querySelector(".held");
-    const eye = innerWidth > 1000 ? 280 : held.offsetHeight + 80;
+    const eye = innerWidth > 1000 ? 280 : (held.offsetHeight + 48 + innerHeight) / 2 - 40;
     scrollBy(0, paragraph.getBoundingClientRect().top - eye);
 }"""
 

@@ -28,7 +28,8 @@ STICKING_OUT = """slide => {
 
 @pytest.mark.parametrize("size", [(1280, 720), (1024, 768)], ids=str)
 def test_every_slide_fits_and_has_notes_and_an_address(visit, size):
-    page = visit("slides/", before=save_data, viewport={"width": size[0], "height": size[1]})
+    window = {"width": size[0], "height": size[1]}
+    page = visit("slides/", before=save_data, viewport=window, reduced_motion="reduce")
     expect(page.locator(".reveal.ready")).to_be_visible()
     slides = page.locator(".slides > section").all()
     assert len(slides) == 15

@@ -81,7 +81,7 @@ def test_showing_it_in_the_lab_never_changes_a_run_and_follows_every_edit():
         do("seek", "17")
         do("set", ["lr", "0.05"])
         shown = do("run")["frame"]["edge_chart"]
-        assert ("the edge, 38" in shown) == (do is measured)
+        assert (">38<" in shown) == (do is measured)
         do("remove", "B")
         do("seek", "8")
         do("set", ["cycle", "1"])

@@ -78,14 +78,17 @@ async function addEditor(session, drawer, branchCode, showCharts) {
   );
   on(session, "reply", ({ mistake }) => mistake && showMistake(mistake[0], mistake[1]));
 
-  let busy = false;
+  const starters = all(drawer, "[data-action=add-guard], [data-action=compare]");
+  const setBusy = (/** @type {boolean} */ busy) => {
+    for (const button of starters) button.setAttribute("aria-disabled", String(busy));
+  };
   const whenConfined = (/** @type {(code: string) => Promise<unknown>} */ task) => async () => {
-    if (busy) return;
-    busy = true;
+    if (starters[0].getAttribute("aria-disabled") === "true") return;
+    setBusy(true);
     const { code } = editor;
     showMistake("");
     if (await session.trust([])) await task(code);
-    busy = false;
+    setBusy(false);
   };
   one(drawer, "[data-action=add-guard]").onclick = whenConfined(async (code) => {
     session.trusted.add(code);

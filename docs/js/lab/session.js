@@ -44,6 +44,8 @@ export class Session extends EventTarget {
   /** @type {Set<string>} The code that the reader has written, or has agreed to run. */
   trusted = new Set();
   #resuming = Promise.resolve();
+  /** A new worker's lab is empty until it is given the link, and must not reach the address. */
+  #linked = false;
   #queue = Promise.resolve();
   #timer = 0;
 
@@ -65,6 +67,7 @@ export class Session extends EventTarget {
     python.addEventListener("change", () => {
       if (python.state === "live") this.#resuming = this.#resume();
       if (python.state !== "failed") return;
+      this.#linked = false;
       this.#showRunning(false);
       if (this.address.link) this.address.write(this.address.link, "replace");
     });
@@ -160,7 +163,6 @@ export class Session extends EventTarget {
 
   /** Also after a retry: the address is all that a new worker needs. */
   async #resume() {
-    // Its reply is of an empty lab, and must not reach the address.
     if (this.trusted.size) await python.ask("lab", ["trust", [...this.trusted]]).catch(() => {});
     const opened = await this.send("link", this.address.link || "preset=healthy");
     if (opened && this.#runWhenLive) await this.send("run");
@@ -172,6 +174,8 @@ export class Session extends EventTarget {
    * @param {unknown} value
    */
   async #carryOut(command, value) {
+    this.#linked ||= command === "link" && python.state === "live";
+    if (!this.#linked) return false;
     if (command !== "look") this.status.report({ waiting: true });
     this.#announce("asking", command);
     try {

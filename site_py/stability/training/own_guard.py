@@ -19,6 +19,7 @@ from stability.model.arrays import Array
 from stability.model.parameters import named
 from stability.training import snapshots
 from stability.training.context import Context, Hook
+from stability.training.stages import ON_GRADIENT, ON_UPDATE
 
 STAGE = "guard"
 CHANGED = "own_guard_changed"
@@ -67,9 +68,10 @@ class Guard:
         if strays := [name for name in names - set(HOOKS) if callable(vars(self._module)[name])]:
             raise GuardError(f"{strays[0]} would never be called: use {' or '.join(HOOKS)}.")
         self._first = self._frozen({})
+        self.stages = self._hook("on_gradient") | ON_GRADIENT, self._hook("on_update") | ON_UPDATE
+        """For the gradient and for the update: its own, then the built-in ones."""
 
-    def hooks(self, name: str) -> dict[str, Hook]:
-        """To go before the built-in stages of that name."""
+    def _hook(self, name: str) -> dict[str, Hook]:
         return {STAGE: partial(self._call, name)} if name in vars(self._module) else {}
 
     def _call(self, name: str, vector: Array, context: Context) -> Array | None:

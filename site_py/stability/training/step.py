@@ -57,10 +57,7 @@ def train_step(
 
     rate = learning_rate(settings, step)
     context = Context(step, loss, rate, weights, settings, patterns, memories, log)
-    on_gradient, on_update = ON_GRADIENT, ON_UPDATE
-    if guard:
-        on_gradient = guard.hooks("on_gradient") | on_gradient
-        on_update = guard.hooks("on_update") | on_update
+    on_gradient, on_update = guard.stages if guard else (ON_GRADIENT, ON_UPDATE)
     try:
         gradient = context.through(on_gradient, scratch.grads)  # Skipping and clipping.
         update = context.through({STAGE: OPTIMIZERS[settings.optimizer].update}, gradient)
