@@ -11,7 +11,7 @@ build: .venv/installed
 	$(BIN)/python build_site.py
 
 test: lint browser
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 bench: browser
 	$(BIN)/python build_site.py --quiet

@@ -8,7 +8,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from stability.paths import PROJECT
-from tests.browser.hosting import launch, serve
+from tests.browser.hosting import browser_on_path, serve
 
 Row = tuple[str, str, str]
 """What was measured, the result, and the target."""
@@ -29,7 +29,8 @@ def alternate(
 def browsing(site: Path = SITE) -> Iterator[tuple[Browser, str]]:
     """A browser, and the address of `site`, served with gzip under a sub-path."""
     with serve(site) as address, sync_playwright() as playwright:
-        yield launch(playwright), address
+        # The whole browser, as readers have it, and not the tests' lighter shell.
+        yield playwright.chromium.launch(executable_path=browser_on_path()), address
 
 
 def instrumented(page: Page) -> Page:

@@ -39,7 +39,8 @@ export function addScene(/** @type {HTMLElement} */ scene) {
     if (first && next === paragraphs[0]) return;
     widget.dispatchEvent(new Event("pause"));
     setControls(form, JSON.parse(cue.dataset.set ?? ""));
-    widget.dispatchEvent(new CustomEvent("runs", { detail: cue.dataset.runs?.split(" ") }));
+    widget.dataset.runs = cue.dataset.runs ?? "";
+    widget.dispatchEvent(new Event("runs"));
   }
 
   // Only a scene that is on the screen listens, so a jump across the page loads no other's frames.

@@ -54,13 +54,15 @@ export class Zoom {
     for (const button of all(root, "[data-run]")) {
       button.addEventListener("click", () => this.#toggle(button));
     }
-    root.addEventListener("runs", (event) => {
-      /** @type {string[] | null} Those to show; null for all. */
-      const wanted = /** @type {CustomEvent} */ (event).detail;
+    // A scene names the runs to show, or none for all; perhaps before any chart was drawn.
+    const followScene = () => {
+      const wanted = root.dataset.runs;
       for (const button of all(root, "[data-run]")) {
-        this.#setShown(button, wanted?.includes(button.dataset.run ?? "") ?? true);
+        this.#setShown(button, !wanted || wanted.split(" ").includes(button.dataset.run ?? ""));
       }
-    });
+    };
+    root.addEventListener("runs", followScene);
+    if (root.dataset.runs) followScene();
     root.addEventListener("zoom", (event) => {
       const [from, to] = /** @type {CustomEvent<Span>} */ (event).detail;
       this.#show(spanAround((from + to) / 2, to - from, this.#whole));

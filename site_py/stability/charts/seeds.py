@@ -1,6 +1,7 @@
 """Drawing every seed of a recording."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from itertools import compress
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -27,6 +28,7 @@ def guard_colour(guard: str) -> str:
     return f"guard-{guard}"
 
 
+@cache
 def lab_link(name: str, seed: int) -> str:
     """The address, from the top of the site, that trains this run in the lab."""
     plan = VARIANTS[name].plan_for(seed)

@@ -11,11 +11,15 @@ AROUND = 40
 
 
 def thinned(values: Array, stretches: int, marked: Iterable[int] = ()) -> NDArray[np.intp]:
-    """The places of the highest and lowest value of each stretch, and of all near a marked one.
+    """`extremes`, of so many stretches."""
+    return extremes(values, -(-len(values) // stretches), marked)
+
+
+def extremes(values: Array, size: int, marked: Iterable[int] = ()) -> NDArray[np.intp]:
+    """The places of the highest and lowest of every `size` values, and of all near a marked one.
 
     A stretch with a NaN keeps that too, so the line still breaks there.
     """
-    size = -(-len(values) // stretches)
     if size <= 2:
         return np.arange(len(values))
     rows = np.pad(values, (0, -len(values) % size), mode="edge").reshape(-1, size)

@@ -28,6 +28,8 @@ from stability.wording import figure
 ACTS = {"0": "It learns", "1": "It breaks", "2": "Rescued", "3": "At 65B"}
 PROMPT, LENGTH = "alice ", 78
 TEMPERATURE = 0.6
+HOLD = 0.2
+"""The share of an act that passes before its curve moves, as in `opening.css`."""
 CLOCK = linear_axis("Step", 0, BAD_RUN_STEPS, widen=False)
 LOSS = Axis("Loss: how wrong the model is", 2.25, 4.6, (2.5, 3, 3.5, 4, 4.5))
 BAD_BATCH = Rule(BAD_STEP, "one bad batch")
@@ -66,9 +68,8 @@ def _picture(chart: Chart, new: Series, start: float, way: str = "across") -> Ht
 def _film(name: str, steps: Sequence[int]) -> Html:
     """What the model writes at each step, shown in turn as the curve gets there."""
     run = load(name).seed(SHOWN_SEED)
-    times = (np.array(steps) - steps[0]) / (steps[-1] - steps[0])
-    # The curve passes its first few steps at once, and the eye needs longer.
-    times = (times + np.linspace(0, 1, len(steps))) / 2
+    shares = (np.array(steps) - steps[0]) / (steps[-1] - steps[0])
+    times = np.where(shares > 0, HOLD + (1 - HOLD) * shares, 0)
 
     def still(step: int, start: float, end: float) -> Html:
         loss = np.interp(step, run.probe_steps, run.curve("val_loss"))

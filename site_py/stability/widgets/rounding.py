@@ -27,6 +27,7 @@ NAMES = {
 STEPS = PLAYER_STEPS[1:-1]
 
 
+@cache
 def lost(part: str, step: int) -> float:
     """The share of this part's updates that rounding undid, in the median run."""
     place = load("rounded").runs[0].study["steps"].tolist().index(step)

@@ -119,7 +119,7 @@ class Recording:
         return tuple(self.seed(seed) for seed in SEEDS)
 
     def seed(self, seed: int) -> SeedRecord:
-        return _read_seed(self.path, self.variant.plan_for(seed))
+        return _read_seed(self.path, self.variant, seed)
 
 
 def load(name: str, root: Path = ANIMATIONS) -> Recording:
@@ -127,9 +127,9 @@ def load(name: str, root: Path = ANIMATIONS) -> Recording:
 
 
 @cache
-def _read_seed(path: Path, plan: Plan) -> SeedRecord:
+def _read_seed(path: Path, variant: Variant, seed: int) -> SeedRecord:
     with np.load(path) as archive:
-        return _seed_record(archive, plan)
+        return _seed_record(archive, variant.plan_for(seed))
 
 
 def _seed_record(archive: Any, plan: Plan) -> SeedRecord:

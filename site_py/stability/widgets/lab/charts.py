@@ -9,6 +9,7 @@ import numpy as np
 from stability.charts import svg
 from stability.charts.chart import Axis, Chart, Note, Rule, Series, extent, linear_axis, log_axis
 from stability.charts.edge import edge_chart
+from stability.charts.thinning import extremes
 from stability.lab.state import LabState
 from stability.markup import Html, join, tag
 from stability.model.arrays import Array
@@ -111,17 +112,7 @@ def thinned(steps: Array, values: Array, clock: Axis) -> tuple[Array, Array]:
     steps, values = (each[max(0, first - 1) : last + 1] for each in (steps, values))
     # Stretches are measured against the clock, so a growing curve and its forks keep their shape.
     density = len(steps) / (steps[-1] - steps[0] + 1) if len(steps) else 0
-    width = math.ceil(density * (clock.high - clock.low) / BUCKETS)
-    if width <= 2:
-        return steps, values
-    starts = np.arange(0, len(steps), width)
-    places = np.minimum(starts[:, None] + np.arange(width), len(steps) - 1)
-    stretches = values[places]
-    gaps = np.isnan(stretches)
-    kept = np.zeros(len(steps), dtype=bool)
-    kept[starts + np.where(gaps, np.inf, stretches).argmin(axis=1)] = True
-    kept[starts + np.where(gaps, -np.inf, stretches).argmax(axis=1)] = True
-    kept[[0, -1]] = True
+    kept = extremes(values, math.ceil(density * (clock.high - clock.low) / BUCKETS))
     return steps[kept], values[kept]
 
 
