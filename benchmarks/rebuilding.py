@@ -46,6 +46,7 @@ def measure() -> Iterator[Row]:
 
 def _rebuild(server: "subprocess.Popen[str]", path: Path) -> float:
     """From the server's noticing the edit."""
+    time.sleep(1)  # The server says that it is ready a moment before it is watching.
     path.write_bytes(path.read_bytes() + b"\n")
     _wait_for(server, "Detected file changes")
     start = time.perf_counter()

@@ -20,6 +20,7 @@ from stability.experiments.recording.archive import load
 from stability.experiments.statistics import edge, tallies
 from stability.experiments.statistics.spreads import clearly_below, final, over_seeds
 from stability.experiments.statistics.tallies import locked, rises, studied, unharmed
+from stability.experiments.statistics.trials import Tally
 from stability.model.bfloat16 import to_bfloat16
 from stability.training.optimizers import adamw
 from stability.widgets import rounding, stretch
@@ -104,6 +105,7 @@ def test_muon_has_the_best_loss_on_the_site_and_collapses_at_the_high_rate():
 def test_rounded_weights_stall_with_no_spike_and_no_guard_cures_them():
     assert to_bfloat16(np.array([1.001])) == 1
     assert not any(unharmed(guard, "bfloat16") for guard in guards_for("bfloat16"))
+    assert Tally.recorded("clip", "bfloat16").detail() == "all stalled"
     halfway = (final("rounded").mean + final("unrounded").mean) / 2
     assert FAILURES["bfloat16"].loss_limit == pytest.approx(halfway, abs=0.02)
     lifted = [guard for guard in guards_for("bfloat16") if tallies.survivors(guard, "bfloat16")]

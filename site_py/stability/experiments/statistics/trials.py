@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.diagnosis.curves import Curves
-from stability.diagnosis.detectors import largest_rise
-from stability.diagnosis.findings import Stall
+from stability.diagnosis.detectors import STALL_BAND, largest_rise
 from stability.diagnosis.reading import Outcome, read
 from stability.experiments.definitions.guards import FAILURES, table_run
 from stability.experiments.recording.archive import load
@@ -50,7 +49,9 @@ class Trial(NamedTuple):
 
 def _trial(seed: int, curves: Curves, loss: float) -> Trial:
     reading = read(curves)
-    stalled = any(isinstance(trouble, Stall) for trouble in reading.troubles)
+    # By its end alone, as the outcome is, because most recordings have no probes on the way.
+    near_trivial = abs(loss - curves.trivial_loss) < STALL_BAND
+    stalled = reading.outcome is Outcome.UNLEARNED and bool(near_trivial)
     loss, rise = (value if value < _WORST else _WORST for value in (loss, largest_rise(curves)))
     return Trial(seed, int(reading.outcome), reading.spiked, stalled, loss, rise)
 
