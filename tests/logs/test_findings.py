@@ -99,6 +99,46 @@ def test_a_policys_loss_and_a_classifiers_hard_batches_are_no_trouble():
     assert report(loss).verdict == "calm"
 
 
+def test_a_classifiers_few_wrong_answers_are_its_noise():
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        wrong = random.random((2000, 16)) < 0.01 + 0.3 * np.exp(-np.arange(2000) / 150)[:, None]
+        loss = np.where(wrong, random.exponential(2.5, wrong.shape), 0.001).mean(1)
+        assert kinds(report(loss), loud=True) == []
+        assert "spike" in kinds(report(np.r_[loss[:1500], 9, loss[1500:]]))
+
+
+@pytest.mark.parametrize("period", [5, 12, 50, 125])
+@pytest.mark.parametrize("tooth", [(1.9, 0.7), (0.6, 1.5)], ids=["falling", "rising"])
+def test_batches_sorted_by_length_are_no_trouble_and_hide_none(period, tooth):
+    loss = healthy() * np.resize(np.linspace(*tooth, period), 600)
+    assert kinds(report(loss), loud=True) == []
+    assert "spike" in kinds(report(spiked(loss, 400, 9)))
+    assert "divergence" in kinds(report(np.r_[loss[:450], 3 * loss[450:]]))
+
+
+def test_a_rate_that_restarts_on_schedule_is_no_trouble():
+    rate = np.resize(1.001 + np.cos(np.linspace(0, np.pi, 150)), 600)
+    found = report(healthy(noise=0.01) * (1 + 0.2 * rate), 10 * np.arange(600), lr=rate)
+    assert kinds(found) == ["cycle"]
+    assert "about every 1,500 steps" in found.told[0].story
+
+
+@pytest.mark.parametrize(("height", "length"), [(1.5, 1), (2, 8), (2, 20), (30, 45)])
+def test_evenly_spaced_spikes_are_still_spikes(height, length):
+    loss = healthy()
+    for at in range(100, 550, 50):
+        loss = spiked(loss, at, height, length)
+    assert "recurring" in kinds(report(loss))
+
+
+def test_a_spike_shows_while_the_loss_is_still_falling_steeply():
+    loss = (3 + 8 * np.exp(-np.arange(2000) / 80)) * healthy(2000, 0.005) / healthy(2000, 0)
+    assert kinds(report(loss), loud=True) == []
+    first = report(spiked(loss, 120, 1.3)).events[0]
+    assert (first.kind, first.start) == ("spike", 120)
+
+
 def test_too_little_is_never_called_calm():
     assert {report(loss).verdict for loss in (healthy(5), np.zeros(50))} == {"unsure"}
 

@@ -111,11 +111,17 @@ def test_nanogpts_evaluations_are_not_its_curve():
     assert run.writer == "nanoGPT"
 
 
-def test_a_count_that_starts_again_each_epoch_is_no_restart():
-    text = "".join(
-        f"Epoch [{n // 10 + 1}/3], Step [{(n % 10 + 1) * 100}/1000], Loss: {LOSS[n]}\n"
-        for n in range(30)
-    )
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Epoch [{}/3], Step [{}/1000], Loss: {}",
+        "Epoch: [{}]  [{:4}/1000]  eta: 0:10:02  lr: 0.001  loss: {} (9.1)  time: 0.3",
+        "10:00:00 - mmengine - INFO - Epoch(train)  [{}][{:4}/1000]  lr: 1e-04  loss: {}",
+        "Train: {} [{:4}/1000 ( 4%)]  Loss: {} (9.1)  Time: 0.5s, 2000.1/s",
+    ],
+)
+def test_a_count_that_starts_again_each_epoch_is_no_restart(line):
+    text = "\n".join(line.format(n // 10 + 1, (n % 10 + 1) * 100, LOSS[n]) for n in range(30))
     assert_whole(runs(text)[0], norm=False)
 
 

@@ -108,6 +108,8 @@ def _by_shape(event: Event) -> Iterator[tuple[Cause, str]]:
             yield Cause.BATCH, "it is the simplest cause of one spike"
             yield Cause.ADAM, "it can happen on any data, with clipping on"
             yield Cause.STATE, "PaLM's spikes were of this kind"
+        case Kind.CYCLE:
+            yield Cause.ORDER, "batches sorted by length do this, as does a rate that restarts"
         case Kind.RESTART_JUMP:
             yield Cause.RESUME, "the loss rose at the restart"
         case Kind.RATE_JUMP:

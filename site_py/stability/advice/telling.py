@@ -22,6 +22,7 @@ TITLES = {
     Kind.PLUNGE: "Sudden fall",
     Kind.GRADIENT_SPIKE: "Gradient spike",
     Kind.OVERFLOW: "Gradient overflow",
+    Kind.CYCLE: "Regular waves",
     Kind.BLIP: "One high point",
     Kind.RESTART: "Restart",
 }
@@ -77,6 +78,13 @@ def _what_happened(event: Event, at: Clock) -> str:
             return f"The loss rose {climb}. By {at(event.end or 0)} it was back to {after}."
         case Kind.BLIP:
             return f"The loss rose {climb}, for one point. That may be only a hard batch."
+        case Kind.CYCLE:
+            period = event.count * at.log.interval
+            return (
+                f"The loss goes up and down about every {period:,.12g} {at.unit}s, "
+                f"lately between {before} and {worst}. Rises of that size are not "
+                "counted as spikes."
+            )
         case Kind.RESTART_JUMP | Kind.RATE_JUMP:
             change = "run resumed" if event.kind is Kind.RESTART_JUMP else "rate went up"
             return f"The {change} at {start}, and the loss went from {before} to {worst}."

@@ -26,6 +26,7 @@ class Kind(StrEnum):
     PLUNGE = "plunge"
     GRADIENT_SPIKE = "gradient-spike"
     OVERFLOW = "overflow"
+    CYCLE = "cycle"
     BLIP = "blip"
     RESTART = "restart"
 

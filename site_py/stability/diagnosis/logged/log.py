@@ -46,8 +46,13 @@ class Log:
 
 
 def median(values: Floats) -> float:
-    """`np.median` needs a part of NumPy that the browser does not have. This is the lower one."""
-    return float(np.partition(values, (len(values) - 1) // 2)[(len(values) - 1) // 2])
+    return quantile(values, 0.5)
+
+
+def quantile(values: Floats, share: float) -> float:
+    """The lower one. NumPy's own would make the browser fetch more of NumPy."""
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
 
 
 def interval_of(steps: Floats) -> float:

@@ -51,7 +51,10 @@ def _in_attempt(log: Log, attempt: slice) -> Iterator[Event]:
         return
     loss = log.loss[places]
     found = [*rises(loss), *breaks.jump_at(Kind.RESTART_JUMP, loss, len(history))]
-    for change in breaks.rate_changes(log.signals["rate"][places]) if "rate" in log.signals else ():
+    # A loss that goes round with a repeating schedule rises at each turn by design.
+    changes = breaks.rate_changes(log.signals["rate"][places]) if "rate" in log.signals else []
+    by_design = len(changes) > 1 and any(event.kind is Kind.CYCLE for event in found)
+    for change in () if by_design else changes:
         found += breaks.jump_at(Kind.RATE_JUMP, loss, change)
     yield from (event.at(places) for event in found if event.start >= len(history))
     if attempt.stop == len(log.steps):

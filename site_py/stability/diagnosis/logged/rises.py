@@ -7,8 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from stability.diagnosis.logged.cycles import Cycle, cycle_in
 from stability.diagnosis.logged.events import Event, Kind
-from stability.diagnosis.logged.levels import Curve, ahead, curve_of, heights_of, trailing_median
+from stability.diagnosis.logged.levels import (
+    SHORTEST_WINDOW,
+    Curve,
+    ahead,
+    curve_of,
+    heights_of,
+    keeping_up,
+    trailing_median,
+)
 from stability.diagnosis.logged.log import Floats, median
 
 SPIKE = 1.15
@@ -75,9 +84,27 @@ def _return(heights: Floats, leap: int, base: float, margin: float, most: float)
 
 def rises(loss: Floats) -> list[Event]:
     """`loss` is finite, and of one attempt."""
-    curve, dips = _without_dips(curve_of(heights_of(loss)))
+    curve = curve_of(heights_of(loss))
+    cycle = cycle_in(curve.heights)
+    if cycle is None:
+        return _rises(loss, curve, SHORTEST_WINDOW)
+    last = loss[-cycle.period :]
+    levels = float(last.min()), float(last.max()), float(last[-1])
+    saw = Event(Kind.CYCLE, 0, cycle.period, None, *levels, count=cycle.period)
+    return [saw, *_rises(loss, _allowing(curve, cycle), SHORTEST_WINDOW + cycle.period)]
+
+
+def _allowing(curve: Curve, cycle: Cycle) -> Curve:
+    """The level is that of whole turns, and a rise must clear their swing as well as the noise."""
+    window = cycle.period * math.ceil(curve.window / cycle.period)
+    noise = np.full_like(curve.noise, cycle.noise + cycle.swing / DEVIATIONS)
+    return Curve(curve.heights, trailing_median(curve.heights, window), noise, window)
+
+
+def _rises(loss: Floats, curve: Curve, few: int) -> list[Event]:
+    curve, dips = _without_dips(curve)
     found: list[Event] = []
-    for excursion in excursions(curve, SPIKE):
+    for excursion in excursions(keeping_up(curve, SPIKE, few), SPIKE):
         event = _judged(loss, curve, excursion, dips)
         if event:
             found.append(event)

@@ -23,13 +23,18 @@ _NAME = re.compile(
 )
 _WORTH_READING = re.compile(r"loss|step|iter|epoch|norm|lr|rate|trl|entropy|nll|%\|", re.IGNORECASE)
 _VALIDATING = re.compile(r"\b(val|valid\w*|eval|evaluat\w+|test)\b(?![./_-])", re.IGNORECASE)
+# As vision trainers write it: `Epoch: [3] [ 50/2502]`, `Epoch(train) [3][50/2502]`, `Train: 3 [
+# 50/`.
+_PLACE_IN_EPOCH = re.compile(r"(?:Epoch(?:\(train\))?|Train):? *\[?(\d+)(?:/\d+)?\]? *\[ *(\d+)/")
 _BAR_COUNT = re.compile(r"\| *(\d+)/\d+ \[")
 _LONGEST_LINE = 5000
 """Longer ones are dumps of a configuration."""
 
 
 def read(text: str) -> Table:
-    table = from_records(_records(_COLOURS.sub("", text)))
+    table = from_records(
+        _records(_PLACE_IN_EPOCH.sub(r"epoch: \1 step: \2/", _COLOURS.sub("", text)))
+    )
     # One name can stand in two kinds of line, as a step's loss and an epoch's mean do.
     seen: Counter[str] = Counter()
     columns = {}

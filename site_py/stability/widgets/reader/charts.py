@@ -41,7 +41,7 @@ def loss_chart(report: Report, others: Sequence[Report]) -> Chart:
             x, y = float(log.steps[event.peak]), float(log.loss[event.peak])
             marks.append(Series("", "alarm" if event.kind.loud else "ink-soft", [x], [y], "rings"))
             notes.append(Note(x, y, str(number), above=True))
-        elif event.kind is not Kind.RECURRING:
+        elif event.kind not in (Kind.RECURRING, Kind.CYCLE):
             rules.append(Rule(float(log.steps[event.start]), str(number)))
     return Chart(_clock(report), height, [*faint, *own, *marks], rules, notes)
 
