@@ -37,13 +37,11 @@ theme:
   features:
     - content.code.copy
   palette:
-    - media: "(prefers-color-scheme: light)"
-      scheme: default
+    - scheme: default
       primary: custom
       accent: custom
       toggle: { icon: material/weather-night, name: Switch to dark mode }
-    - media: "(prefers-color-scheme: dark)"
-      scheme: slate
+    - scheme: slate
       primary: custom
       accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
@@ -60,13 +58,7 @@ extra:
 
 extra_css:
   - runtime/fonts.css
-  - css/theme.css
-  - css/menu.css
-  - css/controls.css
-  - css/charts.css
-  - css/heads.css
-  - css/bars.css
-  - css/evidence.css
+  - css/site.css
 
 markdown_extensions:
   - admonition

@@ -16,6 +16,9 @@ from tests.browser.using import save_data
 
 LINK = {"offline": False, "latency": 40, "downloadThroughput": 20e6 / 8, "uploadThroughput": -1}
 
+READING_MS = 5000
+"""The browser goes on optimising WebAssembly after a page is live, and only then caches it."""
+
 # Each is true from the moment that is being timed.
 PLAIN_READY = "document.title == 'ready'"
 LIVE = "document.querySelectorAll('[data-state=live]').length == 3"
@@ -62,6 +65,7 @@ def visit(browser: Browser, address: str, condition: str, how: str) -> float:
             context.new_cdp_session(page).send("Network.emulateNetworkConditions", LINK)
         if how == "warm":
             seconds_until(page, address, condition)
+            page.wait_for_timeout(READING_MS)
         return seconds_until(page, address, condition)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.common import Row
-from stability.site.runtime import run_in_pyodide
+from stability.site.pyodide import run_in_pyodide
 
 PARTS = {
     "Matrix products with the weights": ("linear",),

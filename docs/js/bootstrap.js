@@ -8,6 +8,15 @@ const inSpeakerView = new URLSearchParams(location.search).has("receiver");
 export const startsUnasked =
   document.querySelector("[data-starts-python]") !== null && !savingData && !inSpeakerView;
 
+// Unless told not to, for each of its two interpreters, PyScript downloads all of these.
+const UNUSED_PLUGINS = "codemirror deprecations-manager donkey error py-editor py-game py-terminal";
+for (const tag of ["py-config", "mpy-config"]) {
+  const textContent = JSON.stringify({
+    plugins: UNUSED_PLUGINS.split(" ").map((name) => `!${name}`),
+  });
+  document.head.append(Object.assign(document.createElement(tag), { textContent }));
+}
+
 /** @type {Promise<any> | undefined} */
 let loading;
 

@@ -30,8 +30,6 @@ export async function loadPyodide(options) {
 async function start(options) {
   const manifest = await fetchManifest();
   const downloads = downloadAll(manifest);
-  const bytesOf = async (/** @type {string} */ address) =>
-    (await fetch(siteUrl(address))).arrayBuffer();
 
   Object.assign(globalThis, {
     /** @type {typeof fetch} */
@@ -44,12 +42,37 @@ async function start(options) {
       (await fetchWhole(manifest, address, () => tell({ progress: 1 }))).arrayBuffer(),
   });
 
-  const indexURL = siteUrl("runtime/pyodide/");
-  await Promise.all(["", ".asm"].map((part) => downloads.get(`${indexURL}pyodide${part}.mjs`)));
-  const { loadPyodide: load } = await import(`${indexURL}pyodide.mjs`);
-  const [pyodide] = await Promise.all([load({ ...options, indexURL }), ...downloads.values()]);
-  pyodide.unpackArchive(await bytesOf("runtime/numpy.zip"), "zip", { extractDir: "/numpy" });
-  pyodide.unpackArchive(await bytesOf("python/stability.zip"), "zip", { extractDir: "/project" });
+  /** A browser never retries a module that failed to import, so import only what has arrived. */
+  async function imported(/** @type {string} */ address) {
+    await downloads.get(siteUrl(address));
+    return import(siteUrl(address));
+  }
+  async function boot() {
+    const [loader, { default: createPyodideModule }] = await Promise.all(
+      ["", ".asm"].map((part) => imported(`runtime/pyodide/pyodide${part}.mjs`)),
+    );
+    return loader.loadPyodide({
+      ...options,
+      indexURL: siteUrl("runtime/pyodide/"),
+      createPyodideModule,
+    });
+  }
+  async function filesIn(/** @type {string} */ address, /** @type {string} */ folder) {
+    const { parseTarGzip } = await imported("runtime/nanotar/index.mjs");
+    /** @type {import("nanotar").ParsedTarFileItem[]} */
+    const files = await parseTarGzip(await (await fetch(siteUrl(address))).arrayBuffer());
+    return files.map(({ name, data }) => ({ path: `${folder}/${name}`, data }));
+  }
+
+  const [pyodide, ...archives] = await Promise.all([
+    boot(),
+    filesIn("runtime/numpy.tgz", "/numpy"),
+    filesIn("python/stability.tgz", "/project"),
+  ]);
+  for (const { path, data } of archives.flat()) {
+    pyodide.FS.mkdirTree(pyodide.PATH.dirname(path));
+    pyodide.FS.writeFile(path, data ?? "", { canOwn: true });
+  }
   pyodide.runPython("import sys; sys.path += ['/numpy', '/project/site_py']");
   downloads.clear();
   return pyodide;

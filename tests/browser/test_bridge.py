@@ -175,7 +175,7 @@ def test_own_input_through_bad_values_links_back_and_pythons_death(visit, faults
 
 
 def test_a_silent_python_is_restarted_only_by_the_reader(visit, faults):
-    faults["numpy.zip"] = "stalled"
+    faults["numpy.tgz"] = "stalled"
     page = visit("embed/softmax/", before=lambda page: page.clock.install())
     root = widget(page, "softmax")
     page.wait_for_function("document.querySelector('progress').value > 0.8")

@@ -202,7 +202,7 @@ def test_a_challenge_on_a_phone(visit):
 
 
 def test_a_link_never_shows_another_run_and_no_work_is_lost(visit, faults, tmp_path):
-    faults["numpy.zip"] = "stalled"
+    faults["numpy.tgz"] = "stalled"
     branches = {n: saved.SavedBranch(Plan(Settings(seed=7 + i)), 150) for i, n in enumerate("ABC")}
     page = visit("lab/#" + saved.to_link(saved.SavedExperiment(branches)))
     lab = widget(page, "lab", "recorded")
@@ -217,7 +217,7 @@ def test_a_link_never_shows_another_run_and_no_work_is_lost(visit, faults, tmp_p
     expect(lab.locator(".caption")).to_be_hidden()
 
     lab.get_by_text("Keep and share").click()
-    del faults["numpy.zip"]
+    del faults["numpy.tgz"]
     rows = list(csv.DictReader(downloaded(lab, "Export curves as CSV", tmp_path).open()))
     assert [row["branch"] for row in rows] == [name for name in "ABC" for _ in range(151)]
     expect(lab).not_to_have_attribute("aria-busy", "true")

@@ -10,7 +10,7 @@ from stability.experiments.definitions.catalogue import VARIANTS
 from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording.archive import load
 from stability.experiments.recording.presets import preset_path, recording, start_of
-from stability.site.runtime import run_in_pyodide
+from stability.site.pyodide import run_in_pyodide
 
 IN_PYODIDE = """
 import json, numpy

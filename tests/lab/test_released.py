@@ -7,7 +7,7 @@ leaves out the soft-capped run's largest score, which that release measured afte
 import json
 from pathlib import Path
 
-from stability.site.runtime import run_in_pyodide
+from stability.site.pyodide import run_in_pyodide
 
 RELEASED = Path(__file__).with_name("released")
 PINNED = json.loads((RELEASED / "version-1-curves.json").read_text())

@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from stability.paths import PACKAGE
-from stability.site.runtime import run_in_pyodide
+from stability.site.pyodide import run_in_pyodide
 
 IN_PYODIDE = """
 import itertools, json, numpy as np

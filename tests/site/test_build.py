@@ -123,7 +123,7 @@ def test_a_failed_download_is_named_and_leaves_no_cache(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("site")
 def test_a_later_build_downloads_nothing(monkeypatch):
     monkeypatch.setattr(subprocess, "run", pytest.fail)
-    assert (runtime.ensure_runtime() / "public/numpy.zip").exists()
+    assert (runtime.ensure_runtime() / "public/numpy.tgz").exists()
 
 
 def test_serving_follows_edits_to_pages_and_to_python(checkout):

@@ -2,8 +2,8 @@
 
 import json
 import re
+import tarfile
 from importlib.metadata import version
-from zipfile import ZipFile
 
 import pytest
 
@@ -57,8 +57,8 @@ def test_what_a_bundle_holds_is_licensed_too(site):
 def test_numpy_keeps_lapack_lites_licence(site):
     name = "numpy/linalg/lapack_lite/LICENSE.txt"
     assert f"==== {name} ====" in text_of(site, "numpy")
-    with ZipFile(published(site, "runtime/numpy.zip")) as archive:
-        assert any(member.endswith(name) for member in archive.namelist())
+    with tarfile.open(published(site, "runtime/numpy.tgz")) as archive:
+        assert any(member.endswith(name) for member in archive.getnames())
 
 
 def test_the_notices_are_for_the_versions_that_ship(site):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from stability.cli import main
-from stability.site.runtime import run_in_pyodide
+from stability.site.pyodide import run_in_pyodide
 from stability.training.corpus import alice
 from tests.training import reproduce
 

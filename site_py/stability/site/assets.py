@@ -10,7 +10,7 @@ from stability.experiments.definitions.guards import FAILURES, guards_for
 from stability.experiments.statistics.trials import Tally
 from stability.paths import ANIMATIONS, PACKAGE, PROJECT
 from stability.site import frames, licences, plotly_layout
-from stability.site.runtime import precompiled
+from stability.site.runtime import as_tarball, precompiled
 from stability.widget import find, to_json
 
 Assets = dict[str, bytes]
@@ -35,8 +35,9 @@ NEEDED_TO_START = (
     "runtime/pyodide/pyodide.asm.wasm",
     "runtime/pyodide/python_stdlib.zip",
     "runtime/pyodide/pyodide-lock.json",
-    "runtime/numpy.zip",
-    "python/stability.zip",
+    "runtime/nanotar/index.mjs",
+    "runtime/numpy.tgz",
+    "python/stability.tgz",
 )
 
 
@@ -57,7 +58,7 @@ def _from_package(runtime: Path, widgets: tuple[str, ...]) -> Assets:
     assets: Assets = {
         **{address: path.read_bytes() for address, path in copied.items()},
         **licences.files(runtime),
-        "python/stability.zip": precompiled("stability", _package_archive(), runtime),
+        "python/stability.tgz": as_tarball(precompiled("stability", _package_archive(), runtime)),
         "frames/plotly-template.json": to_json(plotly_layout.template()).encode(),
     }
     for failure in FAILURES:

@@ -19,6 +19,8 @@ from stability.widget import find
 COMMENT_KEYS = ("repo", "repo_id", "category", "category_id")
 # Search in other languages, under licences of its own; and an icon that ours replaces.
 UNUSED_IN_THEME = ("assets/javascripts/lunr/", "assets/images/")
+SHARED_SHEET = "css/site.css"
+_IMPORT = re.compile(rb'@import "([\w.-]+)";')
 _NOT_SEARCHED = re.compile(r"<(table|pre)\b")
 
 
@@ -38,6 +40,9 @@ def add_files(files: Files, config: MkDocsConfig) -> None:
         elif addresses.folder_of(file.src_uri) in addresses.FOLDERS:
             contents[file.src_uri] = file.content_bytes
             files.remove(file)
+    contents[SHARED_SHEET] = _IMPORT.sub(
+        lambda line: contents[f"css/{line[1].decode()}"], contents[SHARED_SHEET]
+    )
     for address, (published, content) in addresses.versioned(contents).items():
         _add(files, config, address, content).dest_uri = published
     # Without it, GitHub Pages hides files whose names start with an underscore.

@@ -126,6 +126,15 @@ WORKS = (
         packages=("dompurify",),
     ),
     Work(
+        "nanotar",
+        "nanotar",
+        "0.3.0",
+        "MIT",
+        "https://github.com/unjs/nanotar",
+        covers=("runtime/nanotar/",),
+        packages=("nanotar",),
+    ),
+    Work(
         "material",
         "Material for MkDocs",
         "9.8.3",

@@ -9,6 +9,7 @@ import pickle
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from queue import Empty, LifoQueue
 from typing import Any
 
@@ -20,14 +21,25 @@ from stability.site.runtime import TOOLS, ensure_runtime
 CORES = os.cpu_count() or 1
 
 
-class Pyodide:
-    """Up to one process for each core, each started when it is first needed."""
+def run_in_pyodide(code: str, folder: Path) -> None:
+    """Run `code` as the browser would, with this package importable, working in `folder`."""
+    with Pyodide(folder) as pyodide:
+        list(
+            pyodide.stream(exec, f"import os; os.chdir('/mnt/2')\n{code}", {"__name__": "__main__"})
+        )
 
-    def __init__(self) -> None:
+
+class Pyodide:
+    """Up to one process for each core, each started when it is first needed.
+
+    Any `folders` appear there as /mnt/2, /mnt/3 and so on.
+    """
+
+    def __init__(self, *folders: Path) -> None:
         entry = ensure_runtime()
         self._command = [
             *(node_program("node"), TOOLS / "pyodide.mjs", entry / "node_modules"),
-            *(TOOLS / "serve_calls.py", entry / "public", PACKAGE.parent),
+            *(TOOLS / "serve_calls.py", entry / "public", PACKAGE.parent, *folders),
         ]
         self._threads = ThreadPoolExecutor(CORES)
         self._started: list[subprocess.Popen[bytes]] = []

@@ -3,47 +3,34 @@
 A cache entry holds `public/`, which the site serves, and `node_modules/`, which the build runs.
 """
 
+import gzip
 import hashlib
+import io
 import logging
 import shutil
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
+from zipfile import ZipFile
 
 from stability.downloads import NETWORK_ADVICE, cached, node_program, run_program
-from stability.paths import PACKAGE, PROJECT
+from stability.paths import PROJECT
 
 TOOLS = Path(__file__).parent / "tools"
 LOCKS = (PROJECT / "package.json", PROJECT / "package-lock.json")
 WASM_PLATFORM = ("--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14")
 
-# PyScript loads these whether or not a page uses them.
-PLUGINS = (
-    "codemirror",
-    "deprecations-manager",
-    "donkey",
-    "error",
-    "py-editor",
-    "py-game",
-    "py-terminal",
-)
 # Folder in the site: (npm package, the files of it to serve).
 SERVED = {
     "pyodide": ("pyodide", ("pyodide.mjs", "pyodide.asm.*", "pyodide-lock.json")),
-    "pyscript": ("@pyscript/core/dist", ("core*.js", *(f"{name}-????????.js" for name in PLUGINS))),
+    "pyscript": ("@pyscript/core/dist", ("core*.js", "error-????????.js")),
+    "nanotar": ("nanotar/dist", ("index.mjs",)),
     "plotly": ("plotly.js-cartesian-dist-min", ("plotly-cartesian.min.js",)),
     "reveal": ("reveal.js/dist", ("reveal.mjs", "reveal.css", "plugin/notes.mjs")),
     "dompurify": ("dompurify/dist", ("purify.es.mjs",)),
     "katex": ("katex/dist", ("katex.min.css", "fonts/*.woff2")),
 }
-
-_PRELUDE = """
-import os, shutil, sys
-shutil.unpack_archive("/mnt/0/numpy.zip", "/numpy")
-sys.path += ["/numpy", "/mnt/1"]
-sys.dont_write_bytecode = True
-os.chdir("/mnt/2")
-"""
 
 log = logging.getLogger("mkdocs.stability")
 
@@ -73,13 +60,15 @@ def precompiled(name: str, archive: bytes, entry: Path) -> bytes:
         return Path(folder, "compiled").read_bytes()
 
 
-def run_in_pyodide(code: str, folder: Path) -> None:
-    """Run `code` as the browser would, with this package importable, working in `folder`."""
-    entry = ensure_runtime()
-    with tempfile.TemporaryDirectory() as scratch:
-        script = Path(scratch) / "script.py"
-        script.write_text(_PRELUDE + code, encoding="utf-8")
-        node("pyodide.mjs", entry, script, entry / "public", PACKAGE.parent, folder)
+def as_tarball(archive: bytes) -> bytes:
+    """A zip's files as a .tgz, which a browser can inflate far faster than its Python can."""
+    buffer = io.BytesIO()
+    with ZipFile(io.BytesIO(archive)) as source, tarfile.open(fileobj=buffer, mode="w") as target:
+        for member in source.infolist():
+            about = tarfile.TarInfo(member.filename)
+            about.size = member.file_size
+            target.addfile(about, source.open(member))
+    return gzip.compress(buffer.getvalue(), mtime=0)
 
 
 def _assemble(work: Path) -> None:
@@ -101,5 +90,5 @@ def _assemble(work: Path) -> None:
     stdlib = (work / "node_modules/pyodide/python_stdlib.zip").read_bytes()
     (work / "public/pyodide/python_stdlib.zip").write_bytes(precompiled("stdlib", stdlib, work))
     wheel_bytes = next(work.glob("numpy-*.whl")).read_bytes()
-    for name in ("numpy", "numpy-extras"):
-        (work / f"public/{name}.zip").write_bytes(precompiled(name, wheel_bytes, work))
+    (work / "public/numpy.tgz").write_bytes(as_tarball(precompiled("numpy", wheel_bytes, work)))
+    (work / "public/numpy-extras.zip").write_bytes(precompiled("numpy-extras", wheel_bytes, work))

@@ -15,6 +15,8 @@ UNUSED_NUMPY = re.compile(
 UNUSED_STDLIB = re.compile(
     r"^(multiprocessing|_pyrepl|xml|xmlrpc|unittest|wsgiref|dbm|sqlite3|pydoc_data|tomllib)/"
     r"|^(pdb|bdb|pydoc|doctest|mailbox|imaplib|pickletools|optparse|difflib|smtplib|ftplib)\.py"
+    # These it would import at every start, if they were there.
+    r"|^(ssl|bz2|lzma)\.py|^compression/(zstd/|bz2|lzma)"
     r"|^encodings/(?!__init__|aliases|ascii|cp437|idna|latin_1|unicode_escape|utf_)"
 )
 # All but the parts that `extras.py` fetches.

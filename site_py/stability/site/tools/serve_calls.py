@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-shutil.unpack_archive("/mnt/0/numpy.zip", "/numpy")
+shutil.unpack_archive("/mnt/0/numpy.tgz", "/numpy")
 sys.path += ["/numpy", "/mnt/1"]
 sys.dont_write_bytecode = True
 sys.stdout = sys.stderr  # Standard output carries the answers.
