@@ -36,7 +36,7 @@ def test_after_a_new_deployment_a_reload_mixes_nothing_and_keeps_the_runtime(
 ):
     edits = {
         "js/paint.js": lambda text: text + b"\ndocument.title = 'new script';",
-        "css/bars.css": lambda text: text + b"\nbody { --deployment: new }",
+        "css/site.css": lambda text: text + b"\nbody { --deployment: new }",
         "frames/softmax/frames-0.json": lambda text: text.replace(b"Attention", b"New frame"),
         # Of the same length, as the manifest has its size.
         "python/worker.py": lambda text: text.replace(b"widget.frame(c", b"widget.fresh(c"),

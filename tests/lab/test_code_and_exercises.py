@@ -69,6 +69,27 @@ def test_a_mistake_leaves_the_run_as_it_was():
     assert "Is a return missing?" in reader("guard", hook("x *= 2"))["frame"]["caption"]
 
 
+def test_a_guard_waits_to_be_tried_until_its_run_has_caught_up(monkeypatch):
+    monkeypatch.setattr("stability.lab.commands.PROMPT_WORK_SECONDS", 0)
+    link = saved.to_link(
+        saved.SavedExperiment({"A": saved.SavedBranch(Plan(Settings(steps=30)), 20)})
+    )
+    reader = Reader()
+    reader.ask("link", link)
+    assert "Your guard joins once" in reader.ask("guard", hook("return nothing"))["pending"]
+    with pytest.raises(InputError, match="line 4"):
+        reader("look")
+    assert reader("look")["link"] == link
+
+    for then, changed in [("look", list(range(20, 30))), ("step", [])]:
+        reader = Reader()
+        reader.ask("link", link)
+        reader.ask("guard", REMEMBERING)
+        reader(then)
+        assert not reader("look")["pending"]
+        assert reader.lab.timeline.changed() == changed
+
+
 def test_a_study_repeats_each_branch_over_ten_seeds():
     reader = Reader(steps=5)
     reader("run")

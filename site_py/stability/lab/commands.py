@@ -38,7 +38,8 @@ NEEDS_CONSENT = "This experiment holds Python code. It runs only if you agree: r
 # These change the experiment. The others only move through it, or copy it out.
 EDITS = ("set", "feed", "drop", "forget", "fork", "remove", "reset", "guard")
 REPLACEMENTS = ("preset", "challenge", "link", "open", "text", "undo", "without_code")
-WHILE_WAITING = (*REPLACEMENTS, "trust", "guard", "look", "view", "edge", "pause", "save")
+VIEWS = ("look", "view", "edge")
+WHILE_WAITING = (*REPLACEMENTS, *VIEWS, "trust", "guard", "pause", "save")
 
 
 class Discard(NamedTuple):
@@ -67,6 +68,8 @@ class Commands:
         """One that cannot open yet, for want of its text or of consent to its code."""
         self._trusted: set[str] = set()
         self._exporting = False
+        self._joining = ""
+        """A guard that cannot be tried until its branch has caught up."""
         self._undoable: deque[tuple[str, Snapshot]] = deque(maxlen=UNDO_DEPTH)
 
     @property
@@ -77,6 +80,10 @@ class Commands:
         if self._waiting and command not in WHILE_WAITING:
             raise InputError(self._why_waiting())
         lab = self.lab
+        if command not in VIEWS:
+            self._joining = ""
+        elif command == "look" and self._joining and not lab.branch.behind:
+            command, value, self._joining = "guard", self._joining, ""
         names = set(lab.branches)
         before = Snapshot(self.experiment, lab.corpus, list(lab.timelines.values()))
         outcome = await getattr(self, f"do_{command}")(value)
@@ -107,18 +114,24 @@ class Commands:
         self._exporting = False
         return {"download": ["curves.csv", to_csv(self.lab.timelines)]}
 
+    def _pending(self) -> str:
+        if self._joining:
+            return f"Your guard joins once the run has caught up: {self.lab.progress:.0%}."
+        if self._exporting:
+            return f"The CSV follows once every branch has caught up: {self.lab.progress:.0%}."
+        return ""
+
     def _state(self) -> Reply:
         lab = self.lab
         plan = lab.timeline.plan
         self._strengths = fields.remembered(self._strengths, [plan.settings_at(lab.step)])
-        exporting = f"The CSV follows once every branch has caught up: {lab.progress:.0%}."
         exercise, fault, lab.fault = exercise_of(self.experiment), lab.fault, None
         return {
             **fields.inputs(plan, lab.step, self._strengths, self.close, lab.shows_edge),
             "preset": "" if self._waiting else _preset_of(plan),
             "running": lab.running,
             "over": lab.at_end,
-            "busy": lab.busy,
+            "busy": lab.busy or bool(self._joining),
             "link": saved.to_link(self.experiment),
             "unopened": self._why_waiting(),
             "consent": self._untrusted(self.experiment),
@@ -128,7 +141,7 @@ class Commands:
             "plans": str(hash((lab.corpus.digest, *(t.plan for t in lab.timelines.values())))),
             "mistake": fault and [str(fault), fault.line],
             "caveat": LINK_LACKS_TEXT if self.experiment.text_digest else "",
-            "pending": exporting if self._exporting else "",
+            "pending": self._pending(),
             "undo": self._undoable[-1][0] if self._undoable else "",
         }
 
@@ -227,8 +240,10 @@ class Commands:
         if not plan.guard_at(step):
             raise InputError("Write a guard first, or start from an example.")
         self._trusted.add(plan.guard_at(step))
-        if not lab.branch.behind:
-            lab.timeline.rewound(plan, step).train(step + 1)
+        if lab.branch.behind:
+            self._joining = code
+            return
+        lab.timeline.rewound(plan, step).train(step + 1)
         lab.revise(plan)
         lab.running = True
 
