@@ -95,8 +95,9 @@ class Settings(_StageSettings):  # type: ignore[misc]
     )
 
     def __post_init__(self) -> None:
-        for name in SPECS:
-            object.__setattr__(self, name, checked(name, getattr(self, name)))
+        for name, value in vars(self).items():
+            if value is not SPECS[name].default:
+                object.__setattr__(self, name, checked(name, value))
 
     @property
     def memorises(self) -> bool:

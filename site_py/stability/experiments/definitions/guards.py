@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stability.experiments.definitions.variant import (
     BAD_RUN_STEPS,
@@ -14,7 +14,7 @@ from stability.experiments.definitions.variant import (
     Variant,
 )
 from stability.training.plan import BadBatch, Plan
-from stability.training.settings import SPECS, Settings, acts, settings_from
+from stability.training.settings import SPECS, Settings, acts
 from stability.training.spec import Value
 
 SHORT_MEMORY = 0.95
@@ -96,7 +96,8 @@ def guarded(plan: Plan, *guards: str) -> Plan:
     for guard in guards:
         _, changes, factor = GUARDS[guard]
         rate = round(plan.settings.lr * factor, 9)
-        plan = replace(plan, settings=settings_from({**vars(plan.settings), **changes, "lr": rate}))
+        values: dict[str, Any] = {**changes, "lr": rate}
+        plan = replace(plan, settings=replace(plan.settings, **values))
     return plan
 
 
