@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from stability.charts.chart import linear_axis
 from stability.training.valley import EDGES, descend
 from stability.widgets import valley
 
@@ -21,6 +22,16 @@ def test_adam_settles_and_throws_itself_out_as_an_independent_prototype_did():
     assert valley.thrown_out(run)[0] == 887
     assert run.losses[867:887].max() < 1e-38
     assert run.losses[887:948].max() > 1e-4
+
+
+def test_adams_divisor_shrinks_all_the_way_to_the_edge_and_lags_the_gradient():
+    run = valley.path("adam", 0.1, 1, False)
+    clock = linear_axis("Step", 0, 2000)
+    gradient, divisor = valley._divisor(run, 0.1, 1, clock, []).series
+    calm = (divisor.x > 100) & (divisor.x < 887)
+    assert divisor.y[0] == pytest.approx(1)
+    assert (np.diff(divisor.y[calm]) < 0).all()
+    assert (gradient.y[calm] < divisor.y[calm] / 10).all()
 
 
 def test_every_caption_is_true():

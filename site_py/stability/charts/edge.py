@@ -9,15 +9,11 @@ TITLE = "Rate × sharpness"
 
 
 def edge_chart(
-    clock: Axis,
-    series: Sequence[Series],
-    edge: float,
-    rules: Sequence[Rule] = (),
-    title: str = TITLE,
+    clock: Axis, series: Sequence[Series], edge: float, rules: Sequence[Rule] = ()
 ) -> Chart:
     """Its scale is set by the edge, so that runs compare by eye, unless one lies far below it."""
     line = Series("the edge", "ink", [clock.low, clock.high], [edge, edge], "dashed")
-    axis = log_axis(title, max(min(edge / 80, extent(series)[1] / 100), edge / 1e6), edge * 30)
+    axis = log_axis(TITLE, max(min(edge / 80, extent(series)[1] / 100), edge / 1e6), edge * 30)
     apart = [tick for tick in axis.ticks if not edge / 4 < tick < edge * 4]
     axis = replace(axis, ticks=sorted([*apart, edge]))
     return Chart(

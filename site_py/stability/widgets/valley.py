@@ -1,13 +1,14 @@
 """The valley: crossing the edge of stability by hand, and watching Adam cross it by itself."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from stability.charts import svg
-from stability.charts.chart import Axis, Chart, Rule, Series, linear_axis
-from stability.charts.edge import TITLE, edge_chart
+from stability.charts.chart import Axis, Chart, Note, Rule, Series, linear_axis, log_axis
+from stability.charts.edge import edge_chart
 from stability.markup import Html, join, tag
 from stability.model.arrays import Array
 from stability.training.valley import EDGES, START, descend
@@ -56,19 +57,22 @@ def frame(controls: Controls) -> Frame:
     rate, curvature = RATES[int(controls["rate"])], CURVATURES[int(controls["curvature"])]
     run, colour = path(optimizer, rate, curvature, clipped), COLOURS[optimizer]
     clock = Axis("Step", 0, STEPS[optimizer], np.linspace(0, STEPS[optimizer], 3).tolist())
-    rules, first = [], 0
     if optimizer == "adam":
         crossing, peak = thrown_out(run)
         rules, first = [Rule(crossing)], peak - DRAWN_STEPS
+        cause = _divisor(run, rate, curvature, clock, rules)
+        edge = edge_chart(clock, [_envelope(run.sharpness, colour)], EDGES["adam"], rules)
+    else:
+        rules, first = [], 0
+        cause, edge = _swings(run, colour), _plane(rate, curvature, EDGES[optimizer], colour)
     losses = _envelope(np.clip(run.losses, LOSS_AXIS.low / 10, LOSS_AXIS.high * 1e9), colour)
-    sharpness = _envelope(run.sharpness, colour)
-    title = TITLE if optimizer == "adam" else "Rate × curvature"
     return {
         "rate_value": Readout(rate, tick(rate)),
         "curvature_value": Readout(curvature, tick(curvature)),
         "valley": svg.draw(_valley(run, curvature, first, colour)),
         "loss": svg.draw(Chart(clock, LOSS_AXIS, [losses], rules)),
-        "edge": svg.draw(edge_chart(clock, [sharpness], EDGES[optimizer], rules, title)),
+        "cause": svg.draw(cause),
+        "edge": svg.draw(edge),
         "caption": _adam(run) if optimizer == "adam" else _plain(run, optimizer, clipped),
     }
 
@@ -95,6 +99,39 @@ def _valley(run: Path, curvature: int, first: int, colour: str) -> Chart:
     title = f"Steps {first:,} to {first + DRAWN_STEPS:,}" if first else "The first steps"
     across = linear_axis("Weight", -reach, reach, widen=False)
     return Chart(across, Axis(title, -0.04 * top, top, ()), series)
+
+
+def _swings(run: Path, colour: str) -> Chart:
+    reach = 3 * START
+    hops = (
+        np.arange(DRAWN_STEPS + 1),
+        np.clip(run.places[: DRAWN_STEPS + 1], -20 * reach, 20 * reach),
+    )
+    return Chart(
+        linear_axis("Step", 0, DRAWN_STEPS),
+        linear_axis("Weight, step by step", -reach, reach, widen=False),
+        [Series("", colour, *hops, "thin"), Series("", colour, *hops, "specks")],
+    )
+
+
+def _plane(rate: float, curvature: int, edge: float, colour: str) -> Chart:
+    """Every setting of the two sliders, and the line that parts them."""
+    across = log_axis("Rate", RATES[0], RATES[-1])
+    up = Axis("Curvature, and the edge", 0.7, 23, CURVATURES, "log")
+    ends = np.array([up.low, up.high])
+    series = [
+        Series("", "ink", edge / ends, ends, "dashed"),
+        Series("", colour, [rate], [curvature], "dots"),
+    ]
+    notes = [Note(across.low, 3.6, "stable"), Note(across.high, up.high, "unstable")]
+    return Chart(across, up, series, notes=notes)
+
+
+def _divisor(run: Path, rate: float, curvature: int, clock: Axis, rules: list[Rule]) -> Chart:
+    divisor = _envelope(rate * curvature / run.sharpness, COLOURS["adam"])
+    gradient = _envelope(np.abs(curvature * run.places) + 1e-12, "ink-soft")
+    axis = Axis("Divisor (grey: gradient)", 1e-5, 30, (1e-4, 1e-2, 1), "log")
+    return Chart(clock, axis, [replace(gradient, style="thin"), divisor], rules)
 
 
 def _plain(run: Path, optimizer: str, clipped: bool) -> Html:
