@@ -19,7 +19,7 @@ const leftBehind = new IntersectionObserver((entries) => {
 /** Words in the prose that set a widget's controls; see `show` in `site/pages.py`. */
 function operate(/** @type {HTMLAnchorElement} */ link) {
   const widget = one(document, link.hash);
-  widget.dispatchEvent(new Event("led"));
+  widget.dispatchEvent(new CustomEvent("led", { detail: link }));
   widget.dispatchEvent(new Event("pause"));
   setControls(one(widget, "form"), JSON.parse(link.dataset.set ?? ""));
   if ("play" in link.dataset) widget.dispatchEvent(new Event("play"));

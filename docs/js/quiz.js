@@ -48,7 +48,7 @@ export function mount(/** @type {HTMLElement} */ root) {
     root.dataset.answered = cause === answer() ? "right" : "wrong";
     const helping = all(root, "[data-helps]").map((line) => line.dataset.guard);
     const apt = helping.length ? helping.includes(guard) : guard === "none";
-    const marks = `${cause === answer() ? "✓" : "✗"} the cause, ${apt ? "✓" : "✗"} the guard.`;
+    const marks = `Cause: ${cause === answer() ? "right" : "wrong"}. Guard: ${apt ? "right" : "wrong"}.`;
     setText(one(root, ".verdict-line"), `${marks} The answer:`);
     setText(one(root, ".score"), `${right} of ${answered} named at the first try`);
     for (const line of all(root, "[data-guard]")) {

@@ -15,7 +15,7 @@ export function addScene(/** @type {HTMLElement} */ scene) {
   // Back may have restored what the reader had set.
   let following = sameControls(defaults, { ...defaults, ...readControls(form) });
   /** @type {HTMLElement | undefined} */
-  let current;
+  let read;
 
   /** The last paragraph to have reached the place where the eye is. */
   function beingRead() {
@@ -27,16 +27,20 @@ export function addScene(/** @type {HTMLElement} */ scene) {
 
   function follow() {
     const next = beingRead() ?? paragraphs[0];
-    if (next === current || getComputedStyle(held).position !== "sticky") return;
-    const first = !current;
-    current?.classList.remove("current");
-    next.classList.add("current");
-    current = next;
-    const cues = paragraphs.slice(0, paragraphs.indexOf(next) + 1).reverse();
+    if (next === read || getComputedStyle(held).position !== "sticky") return;
+    const opening = !read && next === paragraphs[0];
+    read = next;
+    turnTo(next, opening);
+  }
+
+  /** Marks `paragraph`, and shows its cue, unless the figure is `asBuilt` and so does already. */
+  function turnTo(/** @type {HTMLElement} */ paragraph, asBuilt = false) {
+    for (const each of paragraphs) each.classList.toggle("current", each === paragraph);
+    const cues = paragraphs.slice(0, paragraphs.indexOf(paragraph) + 1).reverse();
     const cue = cues.map((each) => each.querySelector("[data-set]")).find(Boolean);
     if (!following || !(cue instanceof HTMLElement)) return;
     held.dataset.panel = cue.dataset.panel ?? "";
-    if (first && next === paragraphs[0]) return;
+    if (asBuilt) return;
     widget.dispatchEvent(new Event("pause"));
     setControls(form, JSON.parse(cue.dataset.set ?? ""));
     widget.dataset.runs = cue.dataset.runs ?? "";
@@ -55,9 +59,12 @@ export function addScene(/** @type {HTMLElement} */ scene) {
   form.addEventListener("click", ({ target }) => {
     if (/** @type {Element} */ (target).closest("[data-run], [data-zoom]")) following = false;
   });
-  widget.addEventListener("led", () => {
+  widget.addEventListener("led", (event) => {
     follow();
     following = true;
+    const link = /** @type {CustomEvent} */ (event).detail;
+    const paragraph = paragraphs.find((each) => each.contains(link));
+    if (paragraph) turnTo(paragraph);
   });
   new ResizeObserver(() => held.style.setProperty("--height", `${held.offsetHeight}px`)).observe(
     held,

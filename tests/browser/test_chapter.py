@@ -108,6 +108,10 @@ def test_spike_runs(visit, before, state):
     expect(drawn(root, "loss")).to_contain_text(re.compile("bad batch.*diverged"))
     control(root, "seed").select_option("7")
     page.get_by_role("link", name="In the close-up").click()
+    # Its sentence is about clipping, so the other cures stand aside.
+    for name in ("Skipping", "AdamW"):
+        root.get_by_role("button", name=name, pressed=False).click()
+    expect(drawn(root, "loss").locator(".js-line")).to_have_count(4)
     ending = f"diverges at step {load('unguarded').seed(7).diverged_at:,}"
     expect(drawn(root, "loss")).to_contain_text(ending)
     expect(drawn(root, "norm")).to_contain_text("1,080")

@@ -38,7 +38,7 @@ def test_the_opening_plays_and_one_button_leads_through_it(visit):
     assert root.locator(".drawn").evaluate("e => getComputedStyle(e).animationName") == "across"
     for button, caption in [
         ("Break it", "all is lost"),
-        ("Rescue it", "only a bump"),
+        ("Rescue it", "barely leaves a mark"),
         ("See a real run", "largest runs"),
         ("Start again", "reads Alice"),
     ]:
@@ -57,7 +57,7 @@ def test_with_reduced_motion_the_opening_is_still(visit):
 
 def test_the_map_lights_a_station_and_shows_real_code(visit):
     root = widget(visit(before=save_data), "step")
-    expect(root.locator(".node:has(.failure)")).to_have_text("Query · key")
+    expect(root.locator(".node:has(.failure)")).to_have_text("Batch")
     choose(root, "pin", "clip")
     expect(root.locator(".node:has(.guard)")).to_have_text("Gradient")
     expect(root.locator("pre")).to_contain_text("def clip(gradient")
@@ -75,6 +75,13 @@ def test_a_figure_stays_by_its_sentence_and_follows_it(visit, options):
         expect(link).to_be_in_viewport()
         expect(figure).not_to_have_attribute("aria-busy", "true")
         assert page.evaluate("scrollY") == place
+    # A link ahead of the eye takes the mark with it.
+    page.locator("p", has_text="At a scale of 10").evaluate(TO_THE_EYE)
+    expect(page.locator("p.current", has_text="At a scale of 10")).to_be_visible()
+    page.get_by_role("link", name="At 1,000").dispatch_event("click")
+    expect(page.locator("p", has_text="the race is over")).to_have_class("current")
+    page.locator("p", has_text="Take one row").evaluate(TO_THE_EYE)
+    expect(page.locator("p", has_text="Take one row")).to_have_class("current")
 
     row = page.locator("#softmax")
     page.locator("p", has_text="At a scale of 10").evaluate(TO_THE_EYE)

@@ -74,8 +74,8 @@ def test_collapse(controls, typed):
         assert np.abs(second - ratio * best).min() == pytest.approx(0, abs=0.015)
         typical = {
             "has collapsed": best == 1,
-            "is all but saturated": best == 1,
-            "is sharp": best > 0.5,
+            "has all but collapsed": best == 1,
+            "is focused": best > 0.5,
             "mixes several": best < 0.83,
         }
         holds = next(rows for words, rows in typical.items() if state.startswith(words))

@@ -30,8 +30,8 @@ CLOCK = Axis("", 0, PLAYER_STEPS[-1], (0, 100, 500, 1000, 2000), "sqrt")
 # At a lead of n, the runner-up's weight, and so the gradient, is about e⁻ⁿ.
 STATES = {
     30.0: "has collapsed, and no useful gradient reaches its scores",
-    10.0: "is all but saturated",
-    1.5: "is sharp, but can still learn",
+    10.0: "has all but collapsed",
+    1.5: "is focused, but can still learn",
     0.0: "mixes several characters",
 }
 

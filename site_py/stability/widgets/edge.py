@@ -4,13 +4,14 @@ import numpy as np
 
 from stability.charts.chart import Axis, Chart, Series, linear_axis
 from stability.charts.edge import edge_chart
+from stability.diagnosis.detectors import RISE
 from stability.experiments.definitions.variant import SEEDS, SHOWN_SEED
 from stability.experiments.recording.archive import load
 from stability.experiments.statistics import edge
 from stability.markup import join, tag
 from stability.training.optimizers import adamw
 from stability.widget import Controls, Frame, Widget
-from stability.wording import figure, plural
+from stability.wording import figure
 
 RUNS = {"edge-same-batch": "One batch", "edge-lower": "Lower rate", "edge-book": "The book"}
 LOSS_AXIS = Axis("Training loss (log scale)", 0.02, 8, (0.03, 0.1, 0.3, 1, 3), "log")
@@ -24,7 +25,6 @@ def frame(controls: Controls) -> Frame:
     peaks = [spike.step for spike in run.reading.spikes] if run.curves.memorised else []
     marks = Series("", "alarm", peaks, run.train_loss[peaks], "rings")
     steps, sharpness = edge.trace(run)
-    spikes = plural(len(run.reading.spikes), "spike") if run.reading.spiked else "No spike"
     return {
         "loss": Chart(clock, LOSS_AXIS, [loss, marks]),
         "edge": edge_chart(
@@ -34,7 +34,7 @@ def frame(controls: Controls) -> Frame:
             tag("b", f"{recording.variant.label}, seed {run.seed}. "),
             f"From step {edge.SETTLED} on, rate × sharpness has a median of "
             f"{figure(edge.level(run), 1)} and peaks at {figure(edge.settled(run).max())}. ",
-            f"{spikes}{', ringed' * bool(peaks)}."
+            f"Rings mark spikes, where the loss rises by over {RISE}: here, {len(peaks) or 'none'}."
             if run.curves.memorised
             else "The loss varies with the batch.",
         ),

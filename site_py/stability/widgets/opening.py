@@ -58,6 +58,13 @@ def _curve(name: str, colour: str, first: int, last: int) -> Series:
     return Series("", colour, run.probe_steps[within], run.curve("val_loss")[within])
 
 
+def _evenly(curve: Series) -> Series:
+    """Every tenth step, and the bad one: where the probes crowd, noise would look like harm."""
+    steps, losses = np.asarray(curve.x), np.asarray(curve.y)
+    kept = (steps % 10 == 0) | (steps == BAD_STEP + 1)
+    return replace(curve, x=steps[kept], y=losses[kept])
+
+
 def _picture(chart: Chart, new: Series, start: float, way: str = "across") -> Html:
     """`new` is drawn over `chart` as the act plays, from `start` on its x axis."""
     ends = f"--start:{chart.x.place(start):.3f};--end:{chart.x.place(np.max(new.x)):.3f}"
@@ -105,8 +112,8 @@ def _breaks() -> Frame:
         "next": "Rescue it",
         "caption": join(
             tag("b", "One batch of nonsense, and all is lost. "),
-            f"Within {end - BAD_STEP} steps the loss passes a million, and so in "
-            f"{len(divergences('broken'))} of {len(SEEDS)} tries. "
+            f"Within {end - BAD_STEP} steps the loss passes a million. "
+            f"{len(divergences('broken'))} of {len(SEEDS)} tries end this way. "
             f"How can one batch undo {BAD_STEP:,} steps?",
         ),
     }
@@ -115,14 +122,14 @@ def _breaks() -> Frame:
 def _rescued() -> Frame:
     past = _curve("broken", "accent", 0, RESCUE_STEP)
     ghost = replace(_curve("broken", "alarm", BAD_STEP, BAD_RUN_STEPS), style="dashed")
-    again = _curve("rescued", "good", RESCUE_STEP, BAD_RUN_STEPS)
+    again = _evenly(_curve("rescued", "good", RESCUE_STEP, BAD_RUN_STEPS))
     return {
         "picture": _picture(Chart(CLOCK, LOSS, [past, ghost], [BAD_BATCH]), again, RESCUE_STEP),
         "film": _film("rescued", RECOVERING),
         "next": "See a real run",
         "caption": join(
             tag("b", "Go back, and clip the gradient. "),
-            "The same batch now leaves only a bump. "
+            "The same batch now barely leaves a mark. "
             f"This saves {len(survivors_of('rescued'))} of {len(SEEDS)} tries.",
         ),
     }

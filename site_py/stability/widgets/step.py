@@ -175,12 +175,16 @@ def frame(controls: Controls) -> Frame:
             "pre", tag("small", f"stability/{file}"), Html(code), tabindex=0, translate="no"
         )
         treated = ", ".join(each.label for each in FAILURES.values() if pin in each.cures)
-        sentence += f" It helps against what is outlined in green: {treated}." if treated else ""
+        sentence += (
+            f" It helps against: {treated}."
+            if treated
+            else " In our runs it is only part of a cure."
+        )
         detail = tag("div", source, class_="highlight")
     else:
         label, _, sentence, cures, section, picture = FAILURES[pin]
         names = ", ".join(GUARDS[cure].label for cure in cures)
-        helps = f" What helps is outlined in green: {names}. " if cures else " "
+        helps = f" Helped by: {names}. " if cures else " "
         sentence = join(sentence, helps, tag("a", "Read more.", href=ROOT + section))
         detail = sketch(picture)
     shown: Frame = {"caption": join(tag("b", f"{label}: "), "it ", sentence), "detail": detail}
@@ -212,4 +216,4 @@ def locator(*lit: str) -> Html:
     )
 
 
-WIDGET = Widget(frame, {"pin": "collapse"}, {"pin": [*FAILURES, *GUARDS]}, live=False)
+WIDGET = Widget(frame, {"pin": "bad-batch"}, {"pin": [*FAILURES, *GUARDS]}, live=False)

@@ -70,7 +70,9 @@ def frame(controls: Controls) -> Frame:
         "rate_value": Readout(rate, tick(rate)),
         "curvature_value": Readout(curvature, tick(curvature)),
         "valley": svg.draw(_valley(run, curvature, first, colour)),
-        "loss": svg.draw(Chart(clock, LOSS_AXIS, [losses], rules)),
+        "loss": svg.draw(
+            Chart(clock, LOSS_AXIS, [losses], [rule._replace(text="edge") for rule in rules])
+        ),
         "cause": svg.draw(cause),
         "edge": svg.draw(edge),
         "caption": _adam(run) if optimizer == "adam" else _plain(run, optimizer, clipped),
