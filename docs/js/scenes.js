@@ -38,9 +38,9 @@ export function addScene(/** @type {HTMLElement} */ scene) {
     for (const each of paragraphs) each.classList.toggle("current", each === paragraph);
     const cues = paragraphs.slice(0, paragraphs.indexOf(paragraph) + 1).reverse();
     const cue = cues.map((each) => each.querySelector("[data-set]")).find(Boolean);
-    if (!following || !(cue instanceof HTMLElement)) return;
+    if (!(cue instanceof HTMLElement)) return;
     held.dataset.panel = cue.dataset.panel ?? "";
-    if (asBuilt) return;
+    if (!following || asBuilt) return;
     widget.dispatchEvent(new Event("pause"));
     setControls(form, JSON.parse(cue.dataset.set ?? ""));
     widget.dataset.runs = cue.dataset.runs ?? "";

@@ -124,9 +124,12 @@ def test_search_leads_first_to_the_explanation(visit):
         ("QK-norm", "project/#qk-norm"),
         ("z-loss", "project/#z-loss"),
         ("clipping", "project/#clipping"),
+        ("qknorm", "project/#qk-norm"),
         ("NaN", "field-guide/#nan-or-an-infinite-loss"),
     ]:
         page.get_by_role("textbox", name="Search").clear()
         page.get_by_role("textbox", name="Search").press_sequentially(words)
         first = page.locator(".md-search-result__item").first.locator("a[href*='#']").first
         expect(first).to_have_attribute("href", re.compile(f"{address}$"))
+    expect(page.locator(".md-search__inner")).to_have_css("width", "688px")
+    expect(page.get_by_role("button", name="Clear")).to_be_in_viewport(ratio=1)

@@ -45,6 +45,14 @@ def test_which_scores_have_a_dot(name, when, share):
     assert np.mean(with_a_rival >= FAINTEST) == share
 
 
+def test_the_guarded_head_falters_but_recovers():
+    early, midway, late = (
+        np.abs(collapse.replay("qk-norm-high", when, SAMPLE_TEXT)[0].score_gradients[0][0, 1]).max()
+        for when in (50, 600, 2000)
+    )
+    assert midway < FAINTEST < early < late
+
+
 def test_the_dots_are_autograds():
     import torch
 

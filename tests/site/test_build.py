@@ -53,11 +53,10 @@ def test_every_page_has_a_share_card(site):
             assert image.size == (1200, 630)
 
 
-def test_tables_and_code_are_not_searched(site):
+def test_tables_code_and_figures_are_not_searched(site):
     index = (site / "search/search_index.json").read_text(encoding="utf-8")
-    assert [
-        words for words in ("def train_step", "all stalled", "grad_norm_skip") if words in index
-    ] == []
+    unwanted = ("def train_step", "all stalled", "grad_norm_skip", "LogitsLoss", "Scripts are off")
+    assert [words for words in unwanted if words in index] == []
 
 
 def test_no_page_gives_two_things_one_address(site):

@@ -66,7 +66,8 @@ def frame(controls: Controls) -> Frame:
     top = to_bfloat16(np.sort(logits())[-SHOWN:] - shift)
     shown["caption"] = join(
         tag("b", f"log Z is {figure(predict((logits() - shift)[None]).log_z.item())}. "),
-        f"The exact probabilities have not moved. In bfloat16 these {SHOWN} logits have "
+        f"The exact probabilities have not moved. In bfloat16 the top {SHOWN} of "
+        f"{len(ALPHABET)} logits have "
         f"{plural(len(set(top.tolist())), 'distinct value')}, "
         f"and {error:.1%} of the probability lands on the wrong character.",
     )

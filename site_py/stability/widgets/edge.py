@@ -34,7 +34,8 @@ def frame(controls: Controls) -> Frame:
             tag("b", f"{recording.variant.label}, seed {run.seed}. "),
             f"From step {edge.SETTLED} on, rate × sharpness has a median of "
             f"{figure(edge.level(run), 1)} and peaks at {figure(edge.settled(run).max())}. ",
-            f"Rings mark spikes, where the loss rises by over {RISE}: here, {len(peaks) or 'none'}."
+            f"Rings mark spikes, where the loss rises by over {RISE}: here, "
+            f"{len(peaks) or 'none that large'}."
             if run.curves.memorised
             else "The loss varies with the batch.",
         ),

@@ -122,7 +122,7 @@ FAILURES = {
         "divergence",
     ),
     "repetitive": Failure(
-        "Repeated text",
+        "Repetitive text",
         "batch",
         "is so easy that the loss dips while the model forgets the rest. The cure is to "
         "filter the data.",
@@ -155,10 +155,10 @@ FAILURES = {
         "edge",
     ),
     "bfloat16": Failure(
-        "Rounding",
+        "bfloat16",
         "weights",
-        "sets in when updates are too small for bfloat16 weights to take. The cure is to "
-        "keep them in float32.",
+        "rounds away any update that is too small for a weight to take. The cure is to "
+        "keep the weights in float32.",
         (),
         "evidence/#weights-in-bfloat16",
         "stall",
@@ -206,8 +206,9 @@ def locator(*lit: str) -> Html:
         tag("span", words, class_="here" if words in places else None)
         for words in STATIONS.values()
     )
+    # Not a span: the search plugin would end the exclusion with the first span inside it.
     return tag(
-        "span",
+        "bdi",
         *stops,
         role="img",
         class_="locator",
