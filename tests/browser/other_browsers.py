@@ -110,6 +110,9 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     wait_for("[data-slot=val_loss_chart].js-plotly-plot", "A diverged")
     driver.save_screenshot(tmp_path / "lab.png")
 
+    find(".md-search__input").send_keys("qknorm")
+    wait_for(".md-search-result__item", "QK-norm")
+
     # A chaotic run that no preset shortens.
     driver.get(address + lab_link("zclip-against-spike", 3))
     wait_for(f".result data[value='{load('zclip-against-spike').seed(3).whole.val_loss!r}']")
