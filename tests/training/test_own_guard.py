@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import stability
-from stability.cli import compare, main
+from stability.cli import main
 from stability.experiments.statistics.trials import Tally, by_chance
 from stability.lab import saved
 from stability.paths import PROJECT
@@ -163,17 +163,17 @@ def test_the_command_takes_a_guard_but_runs_a_files_code_only_when_told(tmp_path
     assert trace.exists()
 
 
-def test_compare_gives_our_own_clippings_row_to_the_bit(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(compare, "SEEDS", range(1, 3))
+def test_compare_gives_our_own_clippings_row_to_the_bit(tmp_path, capsys):
     code = "from stability.model.arrays import norm\n" + hook(
         "return x * np.minimum(1.0, 1.0 / (norm(x) + 1e-6))"
     )
     (tmp_path / "g.py").write_text(code)
     assert main(["compare", str(tmp_path / "g.py"), "--failure", "bad-batch", "--json"]) == 0
     rows = json.loads(capsys.readouterr().out)["rows"]
-    ours = [trial.loss for trial in Tally.recorded("clip", "bad-batch").trials[:2]]
+    ours = [trial.loss for trial in Tally.recorded("clip", "bad-batch").trials]
     assert [run["loss"] for run in rows["yours"]["bad-batch"]["runs"]] == ours
-    assert [rows[name]["bad-batch"]["unharmed"] for name in ("yours", "clip", "none")] == [2, 10, 0]
+    unharmed = [rows[name]["bad-batch"]["unharmed"] for name in ("yours", "clip", "none")]
+    assert unharmed == [10, 10, 0]
 
 
 def test_chance_is_called_a_gap_about_one_time_in_twenty():
