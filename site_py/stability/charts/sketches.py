@@ -22,13 +22,11 @@ from stability.markup import Html, tag
 from stability.model.arrays import Array
 
 OURS = f"Our model, seed {SHOWN_SEED}"
+SHARE_OF_RUN = Axis("Share of the run", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
 _TRAINING, _VALIDATION = "Training loss", "Validation loss"
-_LABELS = {
-    "baseline-high": "baseline",
-    "qk-norm-high": "QK-norm",
-    "rounded": "bfloat16",
-    "unrounded": "not rounded",
-}
+# The collapse figure's pair, which keep its colours.
+_PAIR = {"baseline-high": "baseline", "qk-norm-high": "QK-norm"}
+_LABELS = _PAIR | {"rounded": "bfloat16", "unrounded": "not rounded"}
 
 
 class Sketch(NamedTuple):
@@ -54,7 +52,7 @@ def _ours(
     """The first run is the one in trouble; any other is for comparison."""
     series = []
     for name, colour in zip(names, ("alarm", "accent"), strict=False):
-        colour = f"run-{name}" if name.endswith("-high") else colour
+        colour = f"run-{name}" if name in _PAIR else colour
         run = load(name).seed(SHOWN_SEED)
         logged = measure in ("train_loss", "grad_norm")
         values = getattr(run, measure) if logged else run.curve(measure)
@@ -91,9 +89,8 @@ def _real(example: str, y: Axis) -> Sketch:
     ends = ((100 * log.steps[-1] / end, 1.05 * log.loss[-1]) for log in logs)
     fates = ("diverged", "recovered")[-len(logs) :]
     notes = [Note(*place, fate, above=True) for place, fate in zip(ends, fates, strict=True)]
-    clock = Axis("Share of the run", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
     return Sketch(
-        Chart(clock, y, series, notes=notes),
+        Chart(SHARE_OF_RUN, y, series, notes=notes),
         gallery.credit(example),
         "{0.whose} ({0.licence})".format(gallery.GALLERY[example]),
     )

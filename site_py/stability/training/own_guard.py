@@ -57,9 +57,8 @@ class Guard:
     def __init__(self, code: str) -> None:
         self._code = code
         self._module = ModuleType(f"guard_{hashlib.sha256(code.encode()).hexdigest()[:16]}")
-        sys.modules[self._module.__name__] = (
-            self._module
-        )  # Dataclasses and enums look for it there.
+        # Dataclasses and enums look for it there.
+        sys.modules[self._module.__name__] = self._module
         with self._running("as it was loaded", seed=0):
             exec(compile(code, _FILE, "exec"), vars(self._module))
         names = {name for name in vars(self._module) if name.startswith("on_")}

@@ -12,6 +12,7 @@ import numpy as np
 from stability.advice import gallery
 from stability.charts import svg
 from stability.charts.chart import Axis, Chart, Note, Rule, Series, linear_axis
+from stability.charts.sketches import SHARE_OF_RUN
 from stability.diagnosis.logged.events import Kind
 from stability.experiments.definitions.catalogue import VARIANTS
 from stability.experiments.definitions.chapter import BREAKING, LEARNING, RECOVERING, RESCUE_STEP
@@ -140,8 +141,7 @@ def _at_scale() -> Frame:
     log = report.run.log
     spikes = [event for event in report.events if event.kind is Kind.SPIKE]
     worst = max(spikes, key=lambda spike: spike.worst)
-    clock = Axis("Share of the run", 0, 100, (0, 50, 100), names={50: "50%", 100: "100%"})
-    chart = Chart(clock, Axis("Training loss", 1.3, 9, (1.5, 2, 3, 5, 8), "log"), [])
+    chart = Chart(SHARE_OF_RUN, Axis("Training loss", 1.3, 9, (1.5, 2, 3, 5, 8), "log"), [])
     curve = Series("", "accent", 100 * log.steps / log.steps[-1], log.loss)
     facts = tag(
         "div",

@@ -7,14 +7,13 @@ import numpy as np
 from stability.charts import svg
 from stability.charts.chart import Axis, Chart, Series, extent, linear_axis, log_axis
 from stability.charts.seeds import lab_link
-from stability.charts.thinning import thinned
 from stability.experiments.definitions.clipped import stretch_run
 from stability.experiments.definitions.guards import GUARDS, REPEATS, guards_for, table_run
 from stability.experiments.definitions.variant import SEEDS
 from stability.experiments.recording.archive import load
 from stability.experiments.statistics.trials import Tally
 from stability.markup import ROOT, Html, join, tag
-from stability.model.arrays import Array, Ids
+from stability.model.arrays import Array
 from stability.widget import Controls, Frame, Widget
 
 
@@ -76,20 +75,16 @@ def frame(controls: Controls) -> Frame:
     case = CASES[failure]
     run = load(case.variant).seed(seed)
     clock = linear_axis("Step", 0, run.plan.steps, widen=False)
-    every_step = np.arange(len(run.train_loss))
     probed = load(_PROBED_THROUGHOUT.get(failure, case.variant)).seed(seed)
     score = Series("", "ink-soft", probed.probe_steps, probed.curve("max_score"))
     # Of another seed, or a healthy case would give itself away by matching it.
     well = load(CASES["healthy"].variant).seed(SEEDS[seed % len(SEEDS)])
-    losses = [
-        _line(np.arange(len(r.train_loss)), r.train_loss, c)
-        for r, c in ((well, "line"), (run, "accent"))
-    ]
+    losses = [_by_step(well.train_loss, "line"), _by_step(run.train_loss, "accent")]
     return {
         "loss": svg.draw(
             Chart(clock, Axis("Training loss (grey: a healthy run)", 0, 7, (0, 2, 4, 6)), losses)
         ),
-        "norm": _small(clock, "Gradient norm", _line(every_step, run.grad_norm, "run-clip")),
+        "norm": _small(clock, "Gradient norm", _by_step(run.grad_norm, "run-clip")),
         "score": _small(clock, "Largest attention score", score),
         "caption": join(
             tag("b", f"{case.label}. ", data_answer=failure),
@@ -104,9 +99,8 @@ def frame(controls: Controls) -> Frame:
     }
 
 
-def _line(steps: Ids, values: Array, colour: str) -> Series:
-    kept = thinned(values, 200)
-    return Series("", colour, steps[kept], values[kept])
+def _by_step(values: Array, colour: str) -> Series:
+    return Series("", colour, np.arange(len(values)), values)
 
 
 def _small(clock: Axis, title: str, series: Series) -> Html:

@@ -174,7 +174,8 @@ def frame(controls: Controls) -> Frame:
         source = tag(
             "pre", tag("small", f"stability/{file}"), Html(code), tabindex=0, translate="no"
         )
-        treated = ", ".join(each.label for each in FAILURES.values() if pin in each.cures)
+        related = tuple(name for name, each in FAILURES.items() if pin in each.cures)
+        treated = ", ".join(FAILURES[name].label for name in related)
         sentence += (
             f" It helps against: {treated}."
             if treated
@@ -182,9 +183,9 @@ def frame(controls: Controls) -> Frame:
         )
         detail = tag("div", source, class_="highlight")
     else:
-        label, _, sentence, cures, section, picture = FAILURES[pin]
-        names = ", ".join(GUARDS[cure].label for cure in cures)
-        helps = f" Helped by: {names}. " if cures else " "
+        label, _, sentence, related, section, picture = FAILURES[pin]
+        names = ", ".join(GUARDS[cure].label for cure in related)
+        helps = f" Helped by: {names}. " if related else " "
         sentence = join(sentence, helps, tag("a", "Read more.", href=ROOT + section))
         detail = sketch(picture)
     shown: Frame = {"caption": join(tag("b", f"{label}: "), "it ", sentence), "detail": detail}
@@ -193,9 +194,8 @@ def frame(controls: Controls) -> Frame:
     kind = "guard" if pin in GUARDS else "failure"
     for station in STATIONS:
         shown[f"at-{station}"] = tag("i", class_=kind) if station == chosen.station else ""
-    pairs = {(name, cure) for name, failure in FAILURES.items() for cure in failure.cures}
     for name in (*GUARDS, *FAILURES):
-        shown[f"helps-{name}"] = tag("i") if pairs & {(pin, name), (name, pin)} else ""
+        shown[f"helps-{name}"] = tag("i") if name in related else ""
     return shown
 
 

@@ -23,8 +23,8 @@ _NAME = re.compile(
 )
 _WORTH_READING = re.compile(r"loss|step|iter|epoch|norm|lr|rate|trl|entropy|nll|%\|", re.IGNORECASE)
 _VALIDATING = re.compile(r"\b(val|valid\w*|eval|evaluat\w+|test)\b(?![./_-])", re.IGNORECASE)
-# As vision trainers write it: `Epoch: [3] [ 50/2502]`, `Epoch(train) [3][50/2502]`, `Train: 3 [
-# 50/`.
+# As vision trainers write it:
+# `Epoch: [3] [ 50/2502]`, `Epoch(train) [3][50/2502]`, `Train: 3 [ 50/2502`.
 _PLACE_IN_EPOCH = re.compile(r"(?:Epoch(?:\(train\))?|Train):? *\[?(\d+)(?:/\d+)?\]? *\[ *(\d+)/")
 _BAR_COUNT = re.compile(r"\| *(\d+)/\d+ \[")
 _LONGEST_LINE = 5000

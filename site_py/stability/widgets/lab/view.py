@@ -112,7 +112,8 @@ def _branches(lab: LabState) -> Html:
 
 def _others(lab: LabState) -> Html:
     others = [name for name in reversed(lab.branches) if name != lab.active]
-    return options({name: f"branch {name}" for name in others} | {"": "no other"}, (*others, "")[0])
+    choices = {name: f"branch {name}" for name in others} | {"": "no other"}
+    return options(choices, next(iter(choices)))
 
 
 def fate(branch: Branch) -> str:
