@@ -9,7 +9,7 @@ from benchmarks import (
     rebuilding,
     responding,
     scaling,
-    seeds,
+    sweeping,
     training,
     watching,
 )
@@ -22,7 +22,7 @@ BENCHMARKS = {
     "profile": profile.measure,
     "memory": training.lab_memory,
     "rebuilding": rebuilding.measure,
-    "seeds": seeds.measure,
+    "sweeping": sweeping.measure,
     "reading": reading.measure,
     "watching": watching.measure,
     "scaling": scaling.measure,

@@ -105,38 +105,6 @@ async function draw(plotly, template, slot) {
   if (first) /** @type {any} */ (slot).on("plotly_click", announceClick(slot));
 }
 
-/**
- * The chart as it stands, with a key to its curves, as a PNG on the page's own ground.
- * @param {HTMLElement} slot
- * @param {string[]} title In lines, as is `foot`.
- * @param {string} subtitle
- * @param {string[]} foot
- * @returns {Promise<string>} A data address.
- */
-export async function pictureOf(slot, title, subtitle, foot) {
-  const { data, layout } = /** @type {any} */ (slot);
-  const lines = (/** @type {string[]} */ texts) => forPlotly(slot, texts).join("<br>");
-  const [t, b] = [58 + 18 * title.length, 56 + 16 * foot.length];
-  const look = forPlotly(slot, {
-    paper_bgcolor: "var(--panel)",
-    margin: { l: 60, r: 24, t, b, autoexpand: true },
-    title: { subtitle: { text: subtitle }, x: 0.02, y: 0.96 },
-    showlegend: true,
-    legend: { font: { size: 11 } },
-  });
-  look.title.text = lines(title);
-  const under = { text: lines(foot), x: 0, y: 0, xanchor: "left", yshift: -44, align: "left" };
-  const annotations = [...(layout.annotations ?? []), under];
-  const names = data.map((/** @type {any} */ trace) => trace.name);
-  const keyed = data.map((/** @type {any} */ trace, /** @type {number} */ place) => ({
-    ...trace,
-    showlegend: Boolean(trace.name) && names.lastIndexOf(trace.name) === place,
-  }));
-  const size = { width: 1000, height: 320 + t + b };
-  const figure = { data: keyed, layout: { ...layout, ...size, ...look, annotations } };
-  return (await loadPlotly()).toImage(figure, { format: "png", scale: 2, ...size });
-}
-
 /** @type {WeakMap<Element, Zoom>} */
 const zooms = new WeakMap();
 
@@ -159,7 +127,7 @@ const announceClick = (slot) => (/** @type {{points: object[]}} */ event) =>
  * @param {HTMLElement} slot
  * @param {object} value
  */
-function forPlotly(slot, value) {
+export function forPlotly(slot, value) {
   const style = getComputedStyle(slot);
   const lookUp = (/** @type {string} */ _, /** @type {string} */ name) =>
     JSON.stringify(style.getPropertyValue(name).trim());
@@ -172,7 +140,7 @@ let library;
 
 let failures = 0;
 
-function loadPlotly() {
+export function loadPlotly() {
   library ??= new Promise((resolve, reject) => {
     const script = document.createElement("script");
     // A new address keeps a retry from being given a damaged copy out of the cache.

@@ -130,3 +130,5 @@ export function whenNear(element, task) {
 }
 
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
+
+export const pause = (/** @type {number} */ ms) => new Promise((done) => setTimeout(done, ms));

@@ -25,8 +25,11 @@ export function paint(root, frame) {
   for (const slot of all(root, "[data-slot], output[name]")) {
     const patch = frame[slot.dataset.slot ?? slot.getAttribute("name") ?? ""];
     if (patch === undefined) continue;
-    if (typeof patch === "string") paintHtml(slot, patch);
-    else if ("data" in patch) showChart(slot, patch);
+    if (typeof patch === "string") {
+      if (painted.get(slot) === patch) continue;
+      paintHtml(slot, patch);
+      paint(slot, frame); // The markup may have slots of its own.
+    } else if ("data" in patch) showChart(slot, patch);
     else paintReadout(slot, patch);
   }
 }
@@ -36,7 +39,6 @@ export function paint(root, frame) {
  * @param {string} html
  */
 function paintHtml(slot, html) {
-  if (painted.get(slot) === html) return;
   painted.set(slot, html);
   // As nodes: written out and parsed again, clean markup can become something else.
   if (cleaned) return slot.replaceChildren(cleaned(html));

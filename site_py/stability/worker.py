@@ -54,19 +54,24 @@ def read_log(request: dict[str, Any]) -> object:
     return serialise(answer(fetch_now, tellWork, **request))
 
 
-def over_seeds(name: str, request: dict[str, Any]) -> object:
-    from stability.lab.sweeps import carry_out
-    from stability.widgets.lab import spread
+def work(task: dict[str, Any]) -> object:
+    from stability.lab.sweeps import sweeper
 
-    return carry_out(**request) if name == "trial" else serialise(spread.frame(**request))
+    return sweeper.work(**task)
 
 
 @cache
 def the_session() -> "Session":
     """Imported on demand, so that other pages do not wait for it."""
+    from stability.experiments.statistics.trials import Trial
     from stability.widgets.lab.session import Session
 
-    return Session(fetch_missing)
+    @cache
+    def recorded(failure: str) -> dict[str, list[Trial]]:
+        table = json.loads(fetch_now(f"frames/table/{failure}.json"))
+        return {guard: [Trial(*each) for each in trials] for guard, trials in table.items()}
+
+    return Session(fetch_missing, recorded)
 
 
 async def train_while_busy() -> None:
@@ -95,8 +100,8 @@ async def answer(request: str) -> str:
             return to_json({"result": None})
         if name == "log":
             return to_json({"result": read_log(details)})
-        if name in ("trial", "spread"):
-            return to_json({"result": over_seeds(name, details)})
+        if name == "work":
+            return to_json({"result": work(details)})
         pending = command_lab(*details) if name == "lab" else frame(name, details)
         return to_json({"result": await pending})
     except ControlError as error:

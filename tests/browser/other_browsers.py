@@ -108,7 +108,7 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     assert settled() == lab
     driver.refresh()
     wait_for(f"[data-state=live] output[name=val_loss][data-value='{loss}']")
-    wait_for("[data-slot=val_loss_chart].js-plotly-plot", "A diverged")
+    wait_for("[data-slot=chart].js-plotly-plot", "A diverged")
     driver.save_screenshot(tmp_path / "lab.png")
 
     find(".md-search__input").send_keys("qknorm")

@@ -16,7 +16,17 @@ from stability.lab import saved
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.settings import Settings
-from tests.browser.using import PHONE, control, drawn, press, readout, save_data, widget
+from tests.browser.using import (
+    PHONE,
+    control,
+    downloaded,
+    drawn,
+    press,
+    readout,
+    repeat,
+    save_data,
+    widget,
+)
 
 
 def lab_at(steps, step=0):
@@ -36,13 +46,6 @@ def value_of(root, name):
     return readout(root, name).get_attribute("data-value")
 
 
-def downloaded(root, button, folder):
-    with root.page.expect_download() as pending:
-        press(root, button)
-    pending.value.save_as(folder / pending.value.suggested_filename)
-    return folder / pending.value.suggested_filename
-
-
 def test_break_rewind_clip_survive_share_reopen(visit, address, tmp_path):
     page = visit(permissions=["clipboard-read", "clipboard-write"])
     page.get_by_role("link", name="Rescue it yourself").click()
@@ -52,7 +55,7 @@ def test_break_rewind_clip_survive_share_reopen(visit, address, tmp_path):
     expect(lab.locator(".caption")).to_contain_text(
         f"Step {recording('bad-batch').step:,}: the run diverged"
     )
-    expect(drawn(lab, "val_loss_chart")).to_contain_text("A diverged")
+    expect(drawn(lab, "chart")).to_contain_text("A diverged")
     assert "NaN" not in lab.inner_text()
 
     press(lab, "Go back to step 990")
@@ -89,11 +92,11 @@ def test_one_sitting_at_the_lab(visit, address, tmp_path, capsys):
     bad_input_changes_nothing(lab, address)
     the_lab_the_command_and_python_agree(lab, address, tmp_path, capsys)
     pausing_and_the_clock(lab, address)
-    a_lecturer_sets_an_exercise_and_a_student_opens_it(lab, address)
+    a_lecturer_sets_an_exercise_and_a_student_hands_it_in(lab, address, tmp_path)
 
 
-def a_lecturer_sets_an_exercise_and_a_student_opens_it(lab, address):
-    page, verdict = lab.page, lab.locator("[data-slot=verdict]")
+def a_lecturer_sets_an_exercise_and_a_student_hands_it_in(lab, address, tmp_path):
+    page, brief = lab.page, lab.locator(".brief")
     page.goto(address + lab_at(30))
     expect(control(lab, "steps")).to_have_value("30")
     lab.get_by_text("Set an exercise").click()
@@ -101,18 +104,31 @@ def a_lecturer_sets_an_exercise_and_a_student_opens_it(lab, address):
     control(lab, "exercise_question").fill("Why?")
     control(lab, "allow_seed").check()
     press(lab, "Make the exercise, and copy its link")
-    expect(verdict).to_contain_text("Exercise: <i>Week 3</i>")
+    expect(brief).to_contain_text("<i>Week 3</i>")
     made = saved.from_link(page.url.partition("#")[2])
     assert "seed" in made.exercise.allowed
 
     another = replace(made, exercise=replace(made.exercise, question="Why not?"))
     page.goto(f"{address}lab/#{saved.to_link(another)}")
-    expect(verdict).to_contain_text("Why not?")
+    expect(brief).to_contain_text("Why not?")
     expect(control(lab, "exercise_question")).to_have_value("Why not?")
-    expect(lab.locator("[data-locked] [name=lr]")).to_be_visible()
-    control(lab, "lr").fill("0.1")
-    control(lab, "lr").press("Enter")
-    expect(verdict).to_contain_text("it changes the learning rate")
+    rows = lab.locator("[data-freedom]:visible").evaluate_all(
+        "all => all.map(r => r.dataset.freedom)"
+    )
+    assert sorted(rows) == sorted(made.exercise.allowed)
+    expect(lab.locator(":is([data-preset], [data-challenge]):visible")).to_have_count(0)
+    control(lab, "answer").press_sequentially("=So <b>.")
+    repeat(
+        lambda: page.wait_for_timeout(50),
+        until=lambda: saved.from_text(page.url).answer == "=So <b>.",
+    )
+    control(lab, "student").fill("Zoë")
+    handed = saved.from_file(downloaded(lab, "Hand in", tmp_path).read_bytes())
+    assert (handed.student, handed.answer, handed.exercise) == ("Zoë", "=So <b>.", another.exercise)
+    press(lab, "Leave the exercise")
+    expect(control(lab, "lr")).to_be_visible()
+    press(lab, "Undo")
+    expect(control(lab, "answer")).to_have_value("=So <b>.")
 
 
 def the_lab_the_command_and_python_agree(lab, address, tmp_path, capsys):
@@ -122,6 +138,7 @@ def the_lab_the_command_and_python_agree(lab, address, tmp_path, capsys):
     control(lab, "lr").press("Enter")
     press(lab, "Step")
     expect(readout(lab, "step")).to_have_text("step 21")
+    lab.get_by_text("Bad batches, drops and forks").click()
     control(lab, "drop_count").fill("7")
     press(lab, "Drop batches")
     control(lab, "bad_text").fill("<i>x")
@@ -159,7 +176,7 @@ def pausing_and_the_clock(lab, address):
     expect(lab.locator(".caption")).to_contain_text("Step 31:")
     native = stability.Timeline(Plan()).train(31).probe()
     assert float(value_of(lab, "entropy")) == pytest.approx(native.entropy, rel=1e-6)
-    drawn(lab, "val_loss_chart").click(position={"x": 46, "y": 100})
+    drawn(lab, "chart").click(position={"x": 46, "y": 100})
     expect(readout(lab, "step")).not_to_have_text("step 31")
 
 
@@ -219,15 +236,20 @@ def test_a_challenge_on_a_phone(visit):
     page = visit("lab/", before=save_data, **PHONE)
     lab = widget(page, "lab", "recorded")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    lab.locator("[data-large=max_score]").tap()
+    expect(drawn(lab, "chart")).to_contain_text("Largest score")
     press(lab, "Attention collapse")
     expect(lab.locator(".caption")).to_contain_text("attention has collapsed")
     expect(lab).to_have_attribute("data-state", "live")
+    expect(lab.locator("[data-large=max_score]")).to_have_attribute("aria-pressed", "true")
+    lab.get_by_text("Challenges", exact=True).tap()
     attempt = lab.locator("[data-challenge=survive]")
     attempt.tap()
     expect(lab.get_by_role("alert")).to_contain_text("prediction first")
     lab.get_by_role("radio", name="z-loss").first.check()
     attempt.tap()
-    expect(lab.locator(".verdict")).to_contain_text("wrong. Branch A does not pass: it diverged")
+    verdict = lab.locator("[data-slot=verdict]")
+    expect(verdict).to_contain_text("wrong. Branch A does not pass: it diverged")
     skip = control(lab, "skip")
     skip.evaluate("box => box.scrollIntoView({block: 'center'})")
     place = skip.bounding_box()["y"]
@@ -235,11 +257,13 @@ def test_a_challenge_on_a_phone(visit):
     expect(lab.locator(".branches li")).to_have_count(2)
     assert skip.bounding_box()["y"] == pytest.approx(place, abs=1)
     press(lab, "Run")
-    expect(lab.locator(".verdict")).to_contain_text("Branch B, an idea of your own, passes")
+    expect(verdict).to_contain_text("Branch B, an idea of your own, passes")
 
+    press(lab, "Leave the exercise")
+    lab.get_by_text("Bad batches, drops and forks").tap()
     control(lab, "clock").fill("1390")
     press(lab, "Feed a bad batch of")
-    expect(lab.locator("[data-slot=val_loss_chart]")).to_be_in_viewport(ratio=1)
+    expect(lab.locator("[data-slot=chart]")).to_be_in_viewport(ratio=1)
     control(lab, "own_text").evaluate("() => scrollTo(0, document.body.scrollHeight)")
     lab.locator("[data-command=fork]").focus()
     for _ in range(12):
@@ -255,7 +279,7 @@ def test_a_link_never_shows_another_run_and_no_work_is_lost(visit, faults, tmp_p
     lab = widget(page, "lab", "recorded")
     expect(lab).to_have_attribute("aria-busy", "true")
     expect(lab.locator(".unopened")).to_contain_text("once Python is ready")
-    for part in (".caption", ".branches", "[data-slot=val_loss_chart]", "[name=lr]"):
+    for part in (".caption", ".branches", "[data-slot=chart]", "[name=lr]"):
         expect(lab.locator(part)).to_be_hidden()
     press(lab, "One bad batch")
     expect(lab.locator(".caption")).to_contain_text("the run diverged")

@@ -1,4 +1,4 @@
-"""Writing a guard in the lab, a stranger's code, ten seeds, and setting an exercise."""
+"""Writing a guard in the lab, and a stranger's code."""
 
 import base64
 
@@ -54,7 +54,7 @@ def caption(*_, **__):
     )
 
 view.caption = caption
-charts.TITLES["val_loss"] = LINK
+charts.MEASURES["rate"] = charts.Measure(LINK, LINK, LINK)
 
 def on_gradient(gradient, context):
     return gradient
@@ -104,11 +104,25 @@ def test_writing_a_guard_through_a_mistake_and_an_endless_loop(visit):
     )
     press(lab, ADD)
     expect(lab.locator(".caption")).to_contain_text("Step 30")
-    expect(lab.locator("[data-slot=stage_charts]")).to_contain_text("guard middle")
+    lab.locator("[data-large=guard_middle]").click()
+    expect(drawn(lab, "chart")).to_contain_text("Guard middle")
     expect(lab.locator(".events")).to_contain_text("from step 1")
+
+    draft = editor.input_value()
+    press(lab, "Limit the update")
+    expect(editor).not_to_have_value(draft)
+    press(lab, "Back to your code")
+    expect(editor).to_have_value(draft)
+    editor.fill(hook("return x if context.step < 2 else 1 / 0"))
+    press(lab, "Try it on ten seeds")
+    expect(lab.get_by_role("alert")).to_contain_text("The sweep has stopped: ")
+    expect(lab.locator("[data-drawer=guard] .study")).to_contain_text("10 of 20 runs. Stopped.")
+    expect(lab.locator("[data-slot=sweep_guards]")).to_contain_text("Clipping alone")
 
     page.reload()
     expect(lab.locator(".consent pre")).to_contain_text("np.random.normal")
+    lab.get_by_text("Write your own guard").click()
+    expect(editor).to_have_value(hook("return x if context.step < 2 else 1 / 0"))
 
 
 def test_a_strangers_code_waits_and_then_reaches_no_other_origin_or_text(
@@ -143,12 +157,11 @@ def test_a_strangers_code_waits_and_then_reaches_no_other_origin_or_text(
         expect(lab.locator(".consent pre")).to_contain_text("import js")
         expect(caption).to_be_hidden()
         press(lab, "Run this code")
-        repeat(
-            lab.get_by_label("Close-up").click,
-            lambda: "Refused 6; 2 texts" in caption.text_content(),
-        )
+        tile = lab.locator("[data-large=rate]")
+        repeat(tile.click, lambda: "Refused 6; 2 texts" in caption.text_content())
+        tile.click()
         expect(caption).to_contain_text("0 legible")
-        expect(drawn(lab, "val_loss_chart").locator(".gtitle")).to_contain_text("<a href=")
+        expect(drawn(lab, "chart").locator(".gtitle")).to_contain_text("<a href=")
         leading_away = ":is(a, img, meta, [*|href], [onerror])"
         count = "(lab, kinds) => lab.querySelectorAll(`[data-slot] ${kinds}`).length"
         assert lab.evaluate(count, leading_away) == 0
@@ -156,45 +169,3 @@ def test_a_strangers_code_waits_and_then_reaches_no_other_origin_or_text(
 
         page.goto(link_to(Plan(Settings(steps=30)), other))
         expect(lab.locator("[data-slot=text_in_use]")).to_contain_text(other.text[:20])
-
-
-def test_ten_seeds_can_be_stopped_and_go_on_and_free_their_workers_and_outlast_back(visit, address):
-    page = visit(lab_at(60, 60))
-    lab = widget(page, "lab", "live")
-    expect(lab.locator(".caption")).to_contain_text("the run is over")
-    control(lab, "lr").fill("0.00001")
-    control(lab, "lr").press("Enter")
-    expect(control(lab, "beside")).to_have_value("A")
-    before = len(page.workers)
-    press(lab, "Run ten seeds")
-    page.wait_for_function("""() => {
-        if (document.querySelector(".study progress").value < 2) return false;
-        document.querySelector("[data-action=stop-seeds]").click();
-        return true;
-    }""")
-    expect(lab.locator(".study")).to_contain_text("Stopped")
-    done = lab.locator(".study progress").evaluate("bar => bar.value")
-    expect(lab.locator(".study path[stroke*=branch]")).to_have_count(done)
-    press(lab, "Run ten seeds")
-    expect(lab.locator(".study")).to_contain_text(
-        "Branch A fails less badly, by more than chance. Over 10"
-    )
-    press(lab, "Attention collapse")
-    expect(lab.locator(".outdated")).to_be_visible()
-    repeat(lambda: page.wait_for_timeout(50), until=lambda: len(page.workers) <= before)
-
-    press(lab, "Undo")
-    expect(lab.locator(".outdated")).to_be_hidden()
-    lab.get_by_text("Write your own guard").click()
-    expect(control(lab, "guard_code")).not_to_be_empty()
-    control(lab, "guard_code").fill("# A draft.")
-    press(lab, "Limit the update")
-    press(lab, "Back to your code")
-    expect(control(lab, "guard_code")).to_have_value("# A draft.")
-    press(lab, "Limit the update")
-    expect(control(lab, "guard_code")).not_to_have_value("# A draft.")
-    page.goto(address + "hosting/")
-    page.go_back()
-    expect(control(lab, "guard_code")).to_have_value("# A draft.")
-    expect(lab.locator(".study path[stroke*=branch]")).to_have_count(20)
-    expect(lab.locator(".outdated")).to_be_hidden()

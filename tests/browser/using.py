@@ -78,6 +78,13 @@ def press(root, words):
     root.get_by_role("button", name=words, exact=True).click()
 
 
+def downloaded(root, button, folder):
+    with root.page.expect_download() as pending:
+        press(root, button)
+    pending.value.save_as(folder / pending.value.suggested_filename)
+    return folder / pending.value.suggested_filename
+
+
 def python_worker(page):
     return next(worker for worker in page.workers if worker.url.startswith("blob:"))
 

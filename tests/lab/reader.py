@@ -9,6 +9,7 @@ import pytest
 
 from stability.lab import saved
 from stability.lab.answers import answer
+from stability.lab.sweeps.sweeper import work
 from stability.training.corpus import alice
 from stability.training.plan import Plan
 from stability.training.settings import Settings
@@ -29,6 +30,16 @@ FORM = {
 }
 
 
+SWEEP = {
+    "sweep_setting": "lr",
+    "sweep_values": "0.01, 0.3",
+    "sweep_step": "0",
+    "sweep_seeds": "2",
+    "sweep_measure": "val_loss",
+    "sweep_beside": "",
+}
+
+
 class Reader:
     """Unless `framed`, nothing is drawn."""
 
@@ -46,7 +57,20 @@ class Reader:
         """The reply, once all the work that the command set off is done."""
         first = self.ask(command, value)
         self.lab.work(math.inf)
-        return first | self.ask("look", None) | {"notice": first.get("notice")}
+        last = self.ask("look", None)
+        frame = first.get("frame", {}) | last.get("frame", {})
+        return first | last | {"notice": first.get("notice"), "frame": frame}
+
+    def train(self, order, jobs=math.inf):
+        """As the page's crew would, but no more than so many `jobs`. Gives the last reply."""
+        ready, results = [(job, None) for job in order["jobs"]], []
+        while ready and len(results) < jobs:
+            job, checkpoint = ready.pop(0)
+            done = work(**job["task"], checkpoint=checkpoint, text=order["text"])
+            ready[:0] = [(each, done["checkpoint"]) for each in job["next"]]
+            results.append(done | {"places": job["places"]})
+        self.steps_trained = sum(result["steps"] for result in results)
+        return self("deliver", [order["serial"], results])
 
     def ask(self, command, value):
         # Nothing here really waits, and Playwright's event loop may be running in this thread.

@@ -1,4 +1,4 @@
-"""Guards, consent, sweeps and exercises, through the lab's commands."""
+"""Guards, consent and exercises, through the lab's commands."""
 
 import base64
 import json
@@ -7,15 +7,12 @@ from dataclasses import replace
 import pytest
 
 from stability.cli import main
-from stability.diagnosis.outcome import Outcome
 from stability.errors import InputError
-from stability.experiments.statistics.trials import Trial
-from stability.lab import saved, sweeps
+from stability.lab import saved
 from stability.lab.judging import breaches
 from stability.training.corpus import alice
 from stability.training.plan import BadBatch, Drop, Plan
 from stability.training.settings import Settings
-from stability.widgets.lab import spread
 from tests.lab.reader import FORM, Reader
 from tests.training.test_own_guard import REMEMBERING, hook
 
@@ -27,11 +24,11 @@ def test_a_guard_joins_at_the_clock_and_its_link_waits_for_consent():
     reply = author("guard", REMEMBERING)
     assert author.lab.timeline.changed() == list(range(30, 80))
     assert "own guard" in reply["frame"]["branches"]
-    assert "guard steps" in reply["frame"]["stage_charts"]
+    assert "Guard steps" in reply["frame"]["more_tiles"]
 
     stranger = Reader()
     assert stranger("link", reply["link"])["consent"] == [REMEMBERING]
-    for command, value in [("run", None), ("seeds", ""), ("text", None), ("step", None)]:
+    for command, value in [("run", None), ("resume", None), ("text", None), ("step", None)]:
         with pytest.raises(InputError, match="holds Python code"):
             stranger(command, value)
     assert not stranger.lab.timeline.plan.codes
@@ -101,47 +98,6 @@ def test_the_caption_knows_what_the_readers_guard_did():
     )
 
 
-def test_a_study_repeats_each_branch_over_ten_seeds():
-    reader = Reader(steps=5)
-    reader("run")
-    reader("set", ["lr", "0.3"])
-    study = reader("seeds", "A")["sweep"]
-    rows = [
-        row | {"trials": [sweeps.carry_out(job, None) for job in row["jobs"]]}
-        for row in study["rows"]
-    ]
-    assert [trial.seed for trial in rows[0]["trials"]] == list(range(1, 11))
-    assert rows[1]["trials"][0].loss == reader.lab.timelines["A"].validation().val_loss
-    assert "Branch B fails less badly, by more than chance" in spread.frame(rows, False)["spread"]
-    assert "no gap" in spread.frame([rows[0], rows[0]], False)["spread"]
-    shuffled = rows[0] | {"trials": [t._replace(seed=11 - t.seed) for t in rows[0]["trials"]]}
-    assert "could be chance" in spread.frame([rows[0], shuffled], False)["spread"]
-    few = [row | {"trials": row["trials"][:5]} for row in rows]
-    assert "It takes 6 seeds" in spread.frame(few, False)["spread"]
-
-
-@pytest.mark.parametrize("by_rise", [False, True])
-@pytest.mark.parametrize(
-    ("outcome", "worst", "words"),
-    [
-        (Outcome.DIVERGED, Outcome.DIVERGED, "10 diverged"),
-        (Outcome.UNLEARNED, Outcome.UNLEARNED, "10 learned next to nothing"),
-        (Outcome.COLLAPSED, Outcome.COLLAPSED, "10 collapsed"),
-        (Outcome.SURVIVED, Outcome.LOCKED_UP, "10 locked up for a time"),
-    ],
-)
-def test_seeds_rank_by_their_whole_outcome_before_any_number(outcome, worst, words, by_rise):
-    def row(name, *trial):
-        trials = [Trial(seed, *trial) for seed in range(1, 11)]
-        return {"name": name, "label": "", "colour": "ink", "trials": trials}
-
-    still, spiky = row("A", outcome, False, False, 0.1, 0, worst), row("B", 0, True, False, 2, 3, 0)
-    said = spread.frame([still, spiky], by_rise)["spread"]
-    assert words in said
-    assert "B does better" in said
-    assert not still["trials"][0].is_unharmed("same-batch")
-
-
 def test_an_exercise_travels_in_its_link_and_is_checked_as_the_lab_judges_it(tmp_path, capsys):
     lecturer = Reader(lr=1e-5, steps=500, embed_scale=4)
     with pytest.raises(InputError, match="needs a title"):
@@ -153,9 +109,9 @@ def test_an_exercise_travels_in_its_link_and_is_checked_as_the_lab_judges_it(tmp
         student("link", link)
         for change in changes:
             student("set", change)
-        said = student("run")["frame"]["verdict"]
-        (tmp_path / name).write_text(student("save")["download"][1])
-        return said
+        shown = student("run")["frame"]
+        (tmp_path / name).write_text(student("hand_in", ["", "As " + name])["download"][1])
+        return shown["question"] + shown["verdict"]
 
     said = answer("good", ["lr", "0.01"])
     assert "&lt;b&gt;Mine" in said
@@ -175,6 +131,7 @@ def test_an_exercise_travels_in_its_link_and_is_checked_as_the_lab_judges_it(tmp
     assert main(["check", link, *files, "--json"]) == 2
     results = json.loads(capsys.readouterr().out)["files"]
     assert [each["passed"] for each in results] == [True, False, False, None, None]
+    assert [each["answer"] for each in results[:3]] == ["As good", "As longer", ""]
     assert "batches are dropped" in results[2]["why"]
     assert "--run-code" in results[3]["why"]
 

@@ -16,7 +16,7 @@ from stability.errors import InputError
 from stability.lab import answers, saved
 from stability.training.plan import BadBatch, Change, Plan
 from stability.training.settings import Settings
-from stability.widgets.lab.charts import thinned
+from stability.widgets.lab.charts import BUCKETS, thinned
 from tests.lab.reader import OWN_TEXT, Reader
 
 
@@ -183,7 +183,7 @@ def test_thinning_a_long_curve_keeps_its_spike(step):
     values = np.ones(20_000)
     values[step] = 9
     steps, kept = thinned(np.arange(20_000.0), values, linear_axis("", 0, 20_000))
-    assert len(steps) < 250
+    assert len(steps) <= 2 * BUCKETS + 2
     assert steps[kept.argmax()] == step
 
 

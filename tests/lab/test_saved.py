@@ -96,7 +96,7 @@ def test_any_value_in_any_place_is_refused_or_can_be_saved_again(value):
 @pytest.mark.parametrize(
     ("link", "cause"),
     [
-        (packed(b'{"version": 4}'), "later release"),
+        (packed(b'{"version": 5}'), "later release"),
         (packed(b'{"version": 1, "branches": {"E": {}}}'), "cannot have 'E'"),
         (packed(b'{"version": 1, "branches": {"A": {"settings": {"lr": 1e9}}}}'), "lr must be"),
         (packed(b'{"version": 1, "branches": {"A": {"settings": {"rl": 1}}}}'), "no setting"),

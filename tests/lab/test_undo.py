@@ -14,7 +14,7 @@ from stability.lab.commands import COMMANDS
 from stability.lab.saved import SavedBranch, SavedExperiment
 from stability.training.plan import BadBatch, Change, Plan, first_difference
 from stability.training.settings import Settings
-from tests.lab.reader import FORM, OWN_TEXT, Reader
+from tests.lab.reader import FORM, OWN_TEXT, SWEEP, Reader
 from tests.training.test_own_guard import hook
 
 GUARD, OTHER_GUARD = hook("return x * 0.5"), hook("return x * 0.25")
@@ -41,7 +41,17 @@ def train(do, steps):
 VALUES = {
     **dict.fromkeys(("look", "pause", "save", "csv", "run", "step", "without_code"), (None,)),
     **dict.fromkeys(("reset", "fork", "undo"), (None,)),
-    **dict.fromkeys(("select", "remove", "seeds"), "ABCD"),
+    **dict.fromkeys(("select", "remove"), "ABCD"),
+    **dict.fromkeys(("resume", "halt", "sweep_csv", "leave"), (None,)),
+    **dict.fromkeys(("sweep", "draft"), (SWEEP,)),
+    **dict.fromkeys(("write", "hand_in"), (["Me", "Because."],)),
+    "large": ["rate"],
+    "afresh": ["on", ""],
+    "workers": [2],
+    "deliver": [[0, []]],
+    "measure": ["rise"],
+    "open_run": ["0"],
+    "picture": [["chart", "svg"], ["sweep", "png"]],
     "view": ["close"],
     "edge": [""],
     "trust": [[]],

@@ -15,7 +15,7 @@ import pytest
 
 import stability
 from stability.cli import main
-from stability.experiments.statistics.trials import Tally, by_chance
+from stability.experiments.statistics.trials import Tally
 from stability.lab import saved
 from stability.paths import PROJECT
 from stability.site.pyodide import Pyodide
@@ -365,12 +365,3 @@ def test_compare_gives_our_own_clippings_row_to_the_bit(tmp_path, capsys, monkey
     assert [run["loss"] for run in rows["yours"]["bad-batch"]["runs"]] == ours
     unharmed = [rows[name]["bad-batch"]["unharmed"] for name in ("yours", "clip", "none")]
     assert unharmed == [10, 10, 0]
-
-
-def test_chance_is_called_a_gap_about_one_time_in_twenty():
-    losses = np.random.default_rng(0).normal(size=(1000, 2, 10)).tolist()
-    pairs = [[[(0, loss) for loss in runs] for runs in pair] for pair in losses]
-    assert 0.025 < np.mean([by_chance(*pair)[1] < 0.05 for pair in pairs]) < 0.065
-    runs = pairs[0][0]
-    assert by_chance(runs, [(0, loss + 9) for _, loss in runs]) == (-100, 2 / 1024)
-    assert by_chance(runs, runs) == (0, 1)

@@ -80,8 +80,8 @@ def test_showing_it_in_the_lab_never_changes_a_run_and_follows_every_edit():
         do("run")
         do("seek", "17")
         do("set", ["lr", "0.05"])
-        shown = do("run")["frame"]["edge_chart"]
-        assert (">38<" in shown) == (do is measured)
+        shown = do("run")["frame"]["chart"]["layout"]["yaxis"]["ticktext"]
+        assert ("38" in shown) == (do is measured)
         do("remove", "B")
         do("seek", "8")
         do("set", ["cycle", "1"])
@@ -91,4 +91,4 @@ def test_showing_it_in_the_lab_never_changes_a_run_and_follows_every_edit():
         again = Timeline(timeline.plan)
         expected = [sharpness.sharpness(again.train(step).run) for step in range(0, 40, 5)]
         np.testing.assert_array_equal(measured.lab.traces[name].known(timeline), expected)
-    assert "not for Muon" in measured("set", ["optimizer", "muon"])["frame"]["edge_chart"]
+    assert "not for Muon" in measured("set", ["optimizer", "muon"])["frame"]["chart_key"]

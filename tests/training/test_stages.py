@@ -61,7 +61,7 @@ print(json.dumps({
     "is documented": "--smooth" in tables.flags(),
     "has a control": 'name="smooth_on"' in widget_html.render("lab"),
     "is labelled": "smoothing 0.5" in reply["frame"]["branches"],
-    "is drawn": "smooth change" in reply["frame"]["stage_charts"],
+    "is drawn": "Smooth change" in reply["frame"]["more_tiles"],
     "is exported": "smooth_change" in do("csv")["download"][1].splitlines()[0],
     "is linked": saved.from_link(reply["link"]).branches["A"].plan.settings.smooth == 0.5,
     "outdates no recording": not stale,

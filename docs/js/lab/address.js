@@ -1,7 +1,7 @@
 // Keeping the experiment in the page's address, after the #, where no server ever sees it.
 
 /** Safari refuses to rewrite the address much more often than this. */
-const QUIET_MS = 500;
+export const QUIET_MS = 500;
 
 const isExperiment = (/** @type {string} */ link) => /^(experiment|preset)=/.test(link);
 

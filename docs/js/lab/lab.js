@@ -3,16 +3,20 @@ import { coalesce, one, prefersStillness, readControls } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { rememberControls } from "../travel.js";
 import { toBase64 } from "./files.js";
+import { addHomework } from "./homework.js";
 import { addOwnGuard } from "./own-guard.js";
-import { addSeeds } from "./seeds.js";
 import { Session } from "./session.js";
+import { addSweep } from "./sweep.js";
+import { addTakeAway } from "./take-away.js";
 
 /** @param {HTMLElement} root */
 export async function mount(root) {
   rememberControls(root); // For what is typed but not yet sent, such as an exercise.
   const session = new Session(root);
   addOwnGuard(session, () => showCharts(session));
-  addSeeds(session);
+  addSweep(session, () => showCharts(session));
+  addHomework(session);
+  addTakeAway(session);
   /** @type {HTMLInputElement} */
   const clock = one(root, "[name=clock]");
   const seek = coalesce(async () => {
@@ -43,7 +47,7 @@ export async function mount(root) {
   root.addEventListener("focusout", ({ target }) => {
     delete (/** @type {HTMLElement} */ (target).dataset.editing);
   });
-  root.addEventListener("point", (event) => {
+  one(root, "[data-slot=chart]").addEventListener("point", (event) => {
     if (session.status.live) session.send("seek", /** @type {CustomEvent} */ (event).detail.x);
   });
   one(root, "form").addEventListener("submit", (event) => event.preventDefault());
@@ -56,10 +60,11 @@ export async function mount(root) {
  */
 async function press(session, button) {
   const { root } = session;
-  const { action, preset, challenge, pick, command, from } = button.dataset;
+  const { action, preset, large, challenge, pick, command, from } = button.dataset;
   const controls = readControls(root);
   if (action === "run") session.toggle();
   else if (preset) session.startPreset(preset);
+  else if (large) session.enlarge(large);
   else if (!session.status.live) return;
   else if (pick) one(root, `[name=${pick}]`).click();
   else if (action === "paste")
@@ -67,19 +72,19 @@ async function press(session, button) {
   else if (command === "share") share(session);
   else if (command === "exercise") {
     if (!(await session.send(command, controls))) return;
-    one(root, ".story").scrollIntoView();
+    root.scrollIntoView();
     share(session, "This is now what your students will see. ");
   } else if (command) {
     const typed = from ? from.split(" ").map((name) => controls[name]) : [];
     const value = typed.length > 1 ? typed : (typed[0] ?? button.getAttribute("value"));
     const done = await session.send(command, value);
-    if (done && command === "feed") showCharts(session);
+    if (done && (command === "feed" || command === "open_run")) showCharts(session);
   } else if (challenge) {
     const started = await session.send("challenge", [
       challenge,
       controls[`predict_${challenge}`] ?? "",
     ]);
-    if (started) showCharts(session);
+    if (started) root.scrollIntoView();
   }
 }
 
@@ -95,8 +100,8 @@ async function change(session, input) {
     input.value = ""; // So that choosing the same file again counts as a change.
   } else if (input.name === "close_up") {
     await session.send("view", input.checked ? "close" : "whole");
-  } else if (input.name === "edge") {
-    await session.send("edge", input.checked ? "on" : "");
+  } else if (input.name === "edge" || input.name === "afresh") {
+    await session.send(input.name, input.checked ? "on" : "");
   } else if (input.closest("[data-settings]")) {
     // It stays marked as being edited until now, or a frame on its way would undo it.
     await session.send("set", [input.name, readControls(session.root)[input.name]]);
@@ -122,9 +127,9 @@ async function sendFile(session, command, blob, input) {
   }
 }
 
-/** Brings the story and the loss chart into view, if the chart is not. */
+/** Brings the story and the large chart into view, if the chart is not. */
 function showCharts(/** @type {Session} */ { root, steadier }) {
-  const chart = one(root, "[data-slot=val_loss_chart]").getBoundingClientRect();
+  const chart = one(root, "[data-slot=chart]").getBoundingClientRect();
   const clock = one(root, ".cockpit").getBoundingClientRect();
   const inView = chart.top >= clock.bottom && chart.bottom <= innerHeight;
   if (inView && !("unopened" in root.dataset)) return;

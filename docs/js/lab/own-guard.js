@@ -1,5 +1,5 @@
 // The reader's guard: its editor, consent to a stranger's code, and stopping code that never ends.
-import { all, one, setText } from "../dom.js";
+import { all, one, readControls, setText } from "../dom.js";
 import { reasonOf, siteUrl } from "../downloads.js";
 import { python } from "../python.js";
 import { ifAllowed } from "../travel.js";
@@ -118,9 +118,10 @@ async function addEditor(session, drawer, branchCode, showCharts) {
     // An experiment that waits for an answer asks for it up there.
     if (joined || "unopened" in session.root.dataset) showCharts();
   });
-  one(drawer, "[data-action=compare]").onclick = whenConfined((code) =>
-    session.send("compare", [/** @type {HTMLSelectElement} */ (one(drawer, "select")).value, code]),
-  );
+  one(drawer, "[data-action=compare]").onclick = whenConfined((code) => {
+    session.trusted.add(code);
+    return session.send("compare", [readControls(drawer).failure, code]);
+  });
   one(drawer, "[data-action=branch-code]").onclick = () => load(branchCode());
   for (const button of all(drawer, "[data-example]")) {
     button.onclick = () =>

@@ -1,14 +1,6 @@
 // The conversation with `lab/answers.py`: commands out, replies onto the page.
 import { hurryCharts, takeDrawingTime } from "../charts.js";
-import {
-  all,
-  one,
-  prefersStillness,
-  readControls,
-  sameControls,
-  setText,
-  writeControls,
-} from "../dom.js";
+import { one, prefersStillness, setText } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { paint } from "../paint.js";
 import { python, Refusal } from "../python.js";
@@ -16,6 +8,7 @@ import { recordedFrame } from "../recorded.js";
 import { Status } from "../status.js";
 import { Address } from "./address.js";
 import { confine, isConfined } from "./confine.js";
+import { Controls } from "./controls.js";
 import { keepText, keptText, saveText, toBase64 } from "./files.js";
 import { Messages } from "./messages.js";
 import { Steadier } from "./steady.js";
@@ -25,27 +18,21 @@ const FRAMES_SHARE = 0.1;
 const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [300, 1000];
 
 /**
- * @typedef {object} Inputs
- * @property {Record<string, string>} controls
- * @property {string[]} idle
- * @property {[number, number]} clock
- * @property {string[]} [locked]
- */
-
-/**
  * `lab/answers.py` says what each part means.
- * @typedef {Inputs & {
- *   changed: boolean, link: string, caveat: string, preset: string,
+ * @typedef {import("./controls.js").Inputs & {
+ *   changed: boolean, link: string, caveat: string, preset: string, large: string,
  *   running: boolean, over: boolean, busy: boolean, behind: boolean, pending: string,
  *   unopened: string, needs: string, consent: string[], code: string,
- *   mistake: [string, number?] | null, form: Record<string, string>, plans: string,
+ *   mistake: [string, number?] | null, form: Record<string, string>,
+ *   locked: string[] | null, words: Record<string, string>,
+ *   sweep: {serial: number, action: string, form: Record<string, string> | null} | null,
  *   undo: [number, string] | null, frame: import("../paint.js").Frame, seconds: number,
  *   notice?: string, download?: [string, string], text?: [string, string],
- *   sweep?: import("./seeds.js").Sweep,
+ *   order?: import("./crew.js").Order, picture?: import("./take-away.js").Picture,
  * }} Reply
  */
 
-/** It announces each "reply", each "refusal", and when it is "asking". */
+/** It announces each "reply", each "refusal", when it is "asking", and each new worker ("fresh"). */
 export class Session extends EventTarget {
   running = false;
   behind = false;
@@ -63,8 +50,6 @@ export class Session extends EventTarget {
   #linked = false;
   #queue = Promise.resolve();
   #timer = 0;
-  /** @type {Record<string, string>} */
-  #form = {};
 
   /** @param {HTMLElement} root */
   constructor(root) {
@@ -72,6 +57,7 @@ export class Session extends EventTarget {
     this.root = root;
     this.status = new Status(root, () => this.refresh());
     this.messages = new Messages(root);
+    this.controls = new Controls(root);
     this.steadier = new Steadier(one(root, ".knobs"));
     this.status.comfort = "Your experiment is safe in the address.";
     this.address = new Address((link) => {
@@ -108,7 +94,7 @@ export class Session extends EventTarget {
     }
     this.address.link = link;
     if (link.startsWith("experiment=")) {
-      this.#showPreset("");
+      this.controls.showPreset("");
       this.#showUnopened("This link's experiment opens once Python is ready.");
       return;
     }
@@ -117,12 +103,16 @@ export class Session extends EventTarget {
     const named = link.slice("preset=".length);
     const preset = index.choices.preset.includes(named) ? named : "healthy";
     try {
-      const frame = await recordedFrame("lab", index, { preset });
+      const large = index.choices.large.includes(this.controls.large)
+        ? this.controls.large
+        : "loss";
+      const frame = await recordedFrame("lab", index, { preset, large });
       if (this.status.live || this.address.link !== link) return;
+      this.controls.showLarge(large);
       paint(this.root, frame);
       if (link) hurryCharts(this.root);
-      this.#showPreset(preset);
-      this.#showControls(JSON.parse(one(this.root, `[data-preset=${preset}]`).dataset.shows ?? ""));
+      this.controls.showPreset(preset);
+      this.controls.show(JSON.parse(one(this.root, `[data-preset=${preset}]`).dataset.shows ?? ""));
       this.#showUnopened("");
       this.status.report({ trouble: "" });
     } catch (error) {
@@ -140,6 +130,12 @@ export class Session extends EventTarget {
     await this.open(this.address.link);
   }
 
+  /** Gives a measure the large chart, from the recordings if need be. */
+  enlarge(/** @type {string} */ measure) {
+    this.controls.large = measure;
+    return python.state === "live" ? this.send("large", measure) : this.open(this.address.link);
+  }
+
   toggle() {
     if (this.status.live) {
       this.send(this.running ? "pause" : "run");
@@ -154,13 +150,19 @@ export class Session extends EventTarget {
    * Commands are carried out in order. Resolves to whether this one was.
    * @param {string} command
    * @param {unknown} [value]
+   * @param {boolean} [quiet] The reader pressed nothing, so messages stay, and nothing dims.
    * @returns {Promise<boolean>}
    */
-  send(command, value = null) {
+  send(command, value = null, quiet = command === "look") {
     clearTimeout(this.#timer);
-    const done = this.#queue.then(() => this.#carryOut(command, value));
+    const done = this.#queue.then(() => this.#carryOut(command, value, quiet));
     this.#queue = done.then(() => {});
     return done;
+  }
+
+  /** Sends a command quietly. */
+  tell(/** @type {string} */ command, /** @type {unknown} */ value = null) {
+    return this.send(command, value, true);
   }
 
   /**
@@ -186,19 +188,22 @@ export class Session extends EventTarget {
   /** Also after a retry: the address is all that a new worker needs. */
   async #resume() {
     if (this.trusted.size) await python.ask("lab", ["trust", [...this.trusted]]).catch(() => {});
+    await python.ask("lab", ["large", this.controls.large]).catch(() => {});
     const opened = await this.send("link", this.address.link || "preset=healthy");
     if (opened && this.#runWhenLive) await this.send("run");
     this.#runWhenLive = false;
+    this.#announce("fresh", null);
   }
 
   /**
    * @param {string} command
    * @param {unknown} value
+   * @param {boolean} quiet
    */
-  async #carryOut(command, value) {
+  async #carryOut(command, value, quiet) {
     this.#linked ||= command === "link" && python.state === "live";
     if (!this.#linked) return false;
-    if (command !== "look") this.status.report({ waiting: true });
+    if (!quiet) this.status.report({ waiting: true });
     this.#announce("asking", command);
     try {
       /** @type {Reply} */
@@ -207,7 +212,7 @@ export class Session extends EventTarget {
       const kept = needs && (this.#texts.get(needs) ?? (await keptText(needs)));
       if (kept) reply = await python.ask("lab", ["text", kept]);
       if (reply.text) await this.#keep(...reply.text);
-      this.#show(reply, command);
+      this.#show(reply, command, quiet);
       this.#announce("reply", reply);
       return !reply.unopened;
     } catch (error) {
@@ -216,7 +221,7 @@ export class Session extends EventTarget {
       this.#holdAddress ||= command === "link";
       this.messages.say(error.message, "refusal");
       this.#announce("refusal", error);
-      await this.#carryOut("look", null);
+      await this.#carryOut("look", null, true);
       return false;
     }
   }
@@ -242,32 +247,35 @@ export class Session extends EventTarget {
   /**
    * @param {Reply} reply
    * @param {string} command
+   * @param {boolean} quiet
    */
-  #show(reply, command) {
+  #show(reply, command, quiet) {
     const { root } = this;
     const focused = /** @type {HTMLButtonElement} */ (document.activeElement);
     this.steadier.during(() => {
       paint(root, reply.frame);
       if (reply.changed) hurryCharts(root);
       this.#showUnopened(reply.unopened);
+      this.controls.showLocks(reply.locked);
     });
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
-    this.#showControls(reply);
-    this.#showForm(reply.form);
+    this.controls.show({ ...reply, controls: { ...reply.controls, ...reply.words } });
+    this.controls.showLarge(reply.large);
+    this.controls.showForm(reply.form);
     this.caveat = reply.caveat;
     this.behind = reply.behind && !reply.unopened;
-    this.#showPreset(reply.preset);
+    this.controls.showPreset(reply.preset);
     this.#showRunning(reply.running, reply.over);
-    if (command !== "look") this.messages.say(reply.notice ?? "");
+    if (!quiet) this.messages.say(reply.notice ?? "");
     if (reply.mistake) this.messages.say(reply.mistake[0], "refusal");
     this.messages.follow(reply);
-    if (!focused.isConnected || focused.closest("[hidden]")) this.#refocus(focused);
+    if (!focused.isConnected || !focused.getClientRects().length) this.#refocus(focused);
     if (reply.changed && reply.needs) one(root, "[data-drawer=text]").setAttribute("open", "");
     if (reply.download) saveText(reply.download[0], reply.download[1]);
-    this.#record(reply, command);
+    this.#record(reply, command, quiet);
     clearTimeout(this.#timer);
     const cost = 1000 * reply.seconds + takeDrawingTime();
-    const rest = reply.running && command === "look" ? cost / FRAMES_SHARE : 0;
+    const rest = reply.running && quiet ? cost / FRAMES_SHARE : 0;
     const gap = Math.min(Math.max(rest, SHORTEST_GAP_MS), LONGEST_GAP_MS);
     if (reply.busy) this.#timer = window.setTimeout(() => this.send("look"), gap);
   }
@@ -275,40 +283,14 @@ export class Session extends EventTarget {
   /**
    * @param {Reply} reply
    * @param {string} command
+   * @param {boolean} quiet
    */
-  #record({ link, busy, changed }, command) {
-    if (this.#holdAddress && command === "look") return;
+  #record({ link, busy, changed }, command, quiet) {
+    if (this.#holdAddress && quiet) return;
     // A link that could not be opened keeps its place in the history.
     const pushes = (changed || this.#holdAddress) && command !== "link";
     this.#holdAddress = false;
     this.address.write(link, pushes ? "push" : busy && command !== "pause" ? "lazily" : "replace");
-  }
-
-  /** Fills the form from an exercise as it opens, unless the lecturer has words of their own in it. */
-  #showForm(/** @type {Record<string, string>} */ form) {
-    if (!form.exercise_title || sameControls(form, this.#form)) return;
-    const typed = readControls(one(this.root, "[data-drawer=exercise]"));
-    const isOwn = (/** @type {string} */ name) => typed[name] && typed[name] !== this.#form[name];
-    if (!["exercise_title", "exercise_question"].some(isOwn)) writeControls(this.root, form);
-    this.#form = form;
-  }
-
-  /** @param {Inputs} inputs */
-  #showControls({ controls, idle, locked = [], clock }) {
-    // Never overwrite what the reader is in the middle of typing or dragging.
-    for (const input of all(this.root, "[data-editing]"))
-      delete controls[input.getAttribute("name") ?? ""];
-    writeControls(this.root, controls);
-    for (const input of all(this.root, "[data-settings] [name]")) {
-      input.toggleAttribute("data-idle", idle.includes(input.getAttribute("name") ?? ""));
-    }
-    for (const row of all(this.root, "[data-freedom]")) {
-      row.toggleAttribute("data-locked", locked.includes(row.dataset.freedom ?? ""));
-    }
-    /** @type {HTMLInputElement} */
-    const slider = one(this.root, "[name=clock]");
-    slider.max = String(clock[1]);
-    if (!("editing" in slider.dataset)) slider.value = String(clock[0]);
   }
 
   /** A button that a frame has replaced hands the keyboard on, rather than dropping it. */
@@ -324,12 +306,6 @@ export class Session extends EventTarget {
     this.root.toggleAttribute("data-unopened", why !== "");
     if (why) setText(one(this.root, ".unopened"), why);
     this.status.report({ waiting: why !== "" });
-  }
-
-  #showPreset(/** @type {string} */ name) {
-    for (const button of all(this.root, "[data-preset]")) {
-      button.setAttribute("aria-pressed", String(button.dataset.preset === name));
-    }
   }
 
   #showRunning(/** @type {boolean} */ running, over = false) {

@@ -1,6 +1,7 @@
 // The buttons of a report: zooming to a finding, and carrying the report away.
-import { pictureOf } from "../charts.js";
+
 import { download, one, prefersStillness, setText } from "../dom.js";
+import { pictureOf } from "../pictures.js";
 
 export function addReportButtons(/** @type {HTMLElement} */ root) {
   const slot = (/** @type {string} */ name) => one(root, `[data-slot=${name}]`);
@@ -27,8 +28,9 @@ export function addReportButtons(/** @type {HTMLElement} */ root) {
   one(root, "[data-action=picture]").onclick = async ({ detail }) => {
     if (detail > 1) return;
     try {
-      const { title, subtitle, foot } = JSON.parse(slot("picture").textContent ?? "");
-      download("loss.png", await pictureOf(slot("loss"), title, subtitle, foot));
+      const words = JSON.parse(slot("picture").textContent ?? "");
+      const { data, layout } = /** @type {any} */ (slot("loss"));
+      download("loss.png", await pictureOf(root, { data, layout }, words, "png"));
       say("Saved as loss.png.");
     } catch {
       say("The chart has not loaded yet.");

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from stability.model.arrays import Array
 from stability.wording import tick
 
-Style = Literal["line", "fine", "thin", "dashed", "dots", "rings", "specks", "crosses", "cells"]
-"""`cells` are filled outlines, with a NaN after each."""
+Style = Literal[
+    "line", "fine", "thin", "dashed", "dots", "rings", "specks", "crosses", "cells", "bars"
+]
+"""`cells` are filled outlines and `bars` are strokes, with a NaN after each. Plotly draws them."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Trace:
     y: ArrayLike
     style: Style = "line"
     links: Sequence[str] = ()
-    """For each point, the address that clicking it opens, relative to the site."""
+    """For each point, what clicking it opens: an address relative to the site, or a sweep's run."""
     names: Sequence[str] = ()
     """For each point, what to call it under the pointer."""
 

@@ -21,10 +21,14 @@ _STYLES: dict[str, Json] = {
     "thin": {"mode": "lines", "line": {"width": 1}, "opacity": 0.45},
     "dashed": {"mode": "lines", "line": {"width": 1.5, "dash": "dot"}},
     "dots": {"mode": "markers", "marker": {"size": 7}, "opacity": 0.75},
-    "rings": {"mode": "markers", "marker": {"size": 7, "symbol": "circle-open"}},
+    "rings": {
+        "mode": "markers",
+        "marker": {"size": 7, "symbol": "circle-open", "line": {"width": 1.5}},
+    },
     "specks": {"mode": "markers", "marker": {"size": 4}},
     "crosses": {"mode": "markers", "marker": {"size": 9, "symbol": "x"}},
     "cells": {"mode": "lines", "line": {"width": 0}, "fill": "toself"},
+    "bars": {"mode": "lines", "line": {"width": 2.5}, "hoverinfo": "skip"},
 }
 
 

@@ -2,22 +2,20 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from stability.cli.common import Commands, add_consent, read_experiment, require_consent
+from stability.cli.marks import Mark, in_lines, sheet
 from stability.errors import InputError
 from stability.lab import saved, state
 from stability.lab.challenges import CHALLENGES, exercise_of
 from stability.lab.exercises import Exercise
 from stability.lab.judging import Verdict, train_and_judge
 from stability.site.pyodide import CORES, Pyodide
-from stability.wording import printable
-
-_WORDS = {True: "passes", False: "does not pass", None: "was not judged"}
 
 
 def add_to(commands: Commands) -> None:
@@ -30,7 +28,9 @@ def add_to(commands: Commands) -> None:
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help="saved by the lab")
     add_consent(parser)
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print one JSON object")
+    output.add_argument("--csv", action="store_true", help="print a sheet of marks")
 
 
 def _exercise(given: str) -> Exercise:
@@ -43,12 +43,14 @@ def _exercise(given: str) -> Exercise:
     return found
 
 
-def _verdicts(exercise: Exercise, arguments: argparse.Namespace) -> Iterator[Verdict]:
+def _marks(exercise: Exercise, arguments: argparse.Namespace) -> Iterator[Mark]:
     """By the lecturer's rules: a file's own copy of them could have been edited."""
 
-    def judged(file: str) -> Verdict:
+    def judged(file: str) -> Mark:
+        written = "", ""
         try:
             answer = read_experiment(Path(file))
+            written = (answer.student or "").strip(), (answer.answer or "").strip()
             state.check(answer)
             plan, corpus = answer.branches[answer.active].plan, saved.corpus_of(answer)
             require_consent(plan, arguments)
@@ -57,9 +59,9 @@ def _verdicts(exercise: Exercise, arguments: argparse.Namespace) -> Iterator[Ver
             # One student's code must not be there when another's file is judged.
             with Pyodide() if plan.codes else nullcontext(shared) as pyodide:
                 verdict: Verdict = list(pyodide.stream(train_and_judge, exercise, plan, corpus))[-1]
-                return verdict
+                return Mark(file, *verdict, *written)
         except (InputError, OSError) as error:
-            return Verdict(None, str(error).removesuffix("."))
+            return Mark(file, None, str(error).removesuffix("."), *written)
 
     threads = ThreadPoolExecutor(CORES)
     with Pyodide() as shared:
@@ -71,12 +73,14 @@ def _verdicts(exercise: Exercise, arguments: argparse.Namespace) -> Iterator[Ver
 
 def _check(arguments: argparse.Namespace) -> None:
     exercise = _exercise(arguments.exercise)
-    results: list[dict[str, Any]] = []
-    for file, (passed, why) in zip(arguments.files, _verdicts(exercise, arguments), strict=True):
-        results.append({"file": file, "passed": passed, "why": why})
-        if not arguments.json:
-            print(printable(f"{file} {_WORDS[passed]}: {why}."), flush=True)
+    marks = []
+    for mark in _marks(exercise, arguments):
+        marks.append(mark)
+        if not (arguments.json or arguments.csv):
+            print(in_lines(mark), flush=True)
     if arguments.json:
-        print(json.dumps({"exercise": exercise.title, "files": results}))
-    if unjudged := sum(result["passed"] is None for result in results):
-        raise InputError(f"{unjudged} of {len(results)} could not be judged.")
+        print(json.dumps({"exercise": exercise.title, "files": [m._asdict() for m in marks]}))
+    if arguments.csv:
+        sys.stdout.buffer.write(sheet(marks))
+    if unjudged := sum(mark.passed is None for mark in marks):
+        raise InputError(f"{unjudged} of {len(marks)} could not be judged.")

@@ -15,6 +15,7 @@ from stability.experiments.definitions.variant import SEEDS
 from stability.experiments.statistics.trials import Tally, run_trial
 from stability.site.pyodide import Pyodide
 from stability.training.own_guard import vet
+from stability.wording import columns
 
 OWN = "yours"
 Rows = dict[str, dict[str, Tally]]
@@ -88,5 +89,4 @@ def _table(title: str, failures: Sequence[str], rows: Rows) -> str:
                 for f in failures
             )
             lines.append([name, *cells])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return columns(lines)

@@ -1,7 +1,6 @@
 """Carrying out a command as its kind requires, and the reply to the page."""
 
-import hashlib
-from typing import Any
+from typing import Any, TypedDict
 
 from stability.errors import InputError
 from stability.experiments.definitions.presets import preset_of
@@ -11,9 +10,20 @@ from stability.lab.challenges import exercise_of
 from stability.lab.commands import COMMANDS, Kind, Result
 from stability.lab.exercises import to_form
 from stability.lab.export import to_csv
+from stability.lab.sweeps import form
+from stability.lab.sweeps.sweeper import Sweeper
 
 PROMPT_WORK_SECONDS = 0.08
 LINK_LACKS_TEXT = "The link cannot carry your text: send that too, or save a file, which holds it."
+
+
+class SweepNews(TypedDict):
+    serial: int
+    """Of the order that the page is to be training; 0 if none."""
+    action: str
+    """The words on its button."""
+    form: dict[str, str] | None
+    """None if it tries the reader's guard."""
 
 
 class Reply(Result, fields.Inputs):
@@ -41,10 +51,12 @@ class Reply(Result, fields.Inputs):
     """The reader's guard at the clock's step."""
     mistake: tuple[str, int | None] | None
     """What that guard has just done wrong, and in which line."""
-    locked: list[str]
+    locked: list[str] | None
+    """None outside an exercise."""
+    words: dict[str, str]
+    """What the student has written."""
     form: dict[str, str]
-    plans: str
-    """Changes whenever a branch's plan or the text does."""
+    sweep: SweepNews | None
     undo: tuple[int, str] | None
     """The serial number and the words of what Undo would bring back."""
 
@@ -61,7 +73,7 @@ async def answer(bench: Bench, name: str, value: Any) -> Reply:
     if kind is Kind.EDIT:
         bench.losses.note_edit(before, bench.experiment, timelines)
         if lab.active not in before.branches:
-            result["notice"] = f"Branch {lab.active} forks off at step {lab.step:,}."
+            result.setdefault("notice", f"Branch {lab.active} forks off at step {lab.step:,}.")
     if not lab.running and name != "look":
         lab.work(PROMPT_WORK_SECONDS)
     if bench.wants_csv and not lab.catching_up:
@@ -74,10 +86,11 @@ def _reply(bench: Bench, result: Result, changed: bool) -> Reply:
     bench.strengths = fields.remembered(bench.strengths, [plan.settings_at(lab.step)])
     exercise, loss = exercise_of(experiment), bench.losses.latest(experiment)
     consent, fault, lab.fault = bench.untrusted(experiment), lab.fault, None
+    switches = {"close_up": bench.view.close, "afresh": bench.view.afresh, "edge": lab.shows_edge}
     csv_waits = f"The CSV follows once every branch has caught up: {lab.progress:.0%}."
     return {
         **result,
-        **fields.inputs(plan, lab.step, bench.strengths, bench.close, lab.shows_edge),
+        **fields.inputs(plan, lab.step, bench.strengths, **switches),
         "changed": changed,
         "link": saved.to_link(experiment),
         "caveat": LINK_LACKS_TEXT if experiment.text_digest else "",
@@ -92,15 +105,20 @@ def _reply(bench: Bench, result: Result, changed: bool) -> Reply:
         "consent": consent,
         "code": plan.guard_at(lab.step),
         "mistake": (str(fault), fault.line) if fault else None,
-        "locked": exercise.locked if exercise else [],
+        "locked": exercise.locked if exercise and not bench.unopened else None,
+        "words": {"student": lab.student, "answer": lab.answer},
         "form": to_form(experiment.exercise) if experiment.exercise else {},
-        "plans": _fingerprint(experiment),
+        "sweep": _sweep_news(bench.sweeper),
         "undo": (loss.serial, loss.words) if loss else None,
     }
 
 
-def _fingerprint(experiment: saved.SavedExperiment) -> str:
-    """The same in every worker, as `hash` is not."""
-    plans = {name: saved.SavedBranch(each.plan) for name, each in experiment.branches.items()}
-    link = saved.to_link(saved.SavedExperiment(plans, text_digest=experiment.text_digest))
-    return hashlib.sha256(link.encode()).hexdigest()
+def _sweep_news(sweeper: Sweeper) -> SweepNews | None:
+    if not (sweep := sweeper.sweep):
+        return None
+    idle = "Resume" if sweep.missing else "Train again" if sweeper.borrowed else ""
+    return {
+        "serial": sweeper.serial,
+        "action": "Stop" if sweeper.serial else idle,
+        "form": None if sweep.failure else form.to_form(sweep),
+    }

@@ -1,7 +1,7 @@
 """All that the lab's commands act on, and opening an experiment on it."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stability.errors import InputError
@@ -11,6 +11,9 @@ from stability.lab import fields, saved
 from stability.lab.challenges import CHALLENGES
 from stability.lab.saved import SavedBranch, SavedExperiment
 from stability.lab.state import LabState, check
+from stability.lab.sweeps.design import Sweep
+from stability.lab.sweeps.form import from_form
+from stability.lab.sweeps.sweeper import Recorded, Sweeper
 from stability.lab.undo import Losses
 from stability.training.corpus import Corpus, alice
 from stability.training.plan import first_difference
@@ -28,8 +31,19 @@ NEEDS_CONSENT = (
 )
 
 
+@dataclass
+class View:
+    """How the reader looks at the lab. It is no part of the experiment."""
+
+    large: str = "loss"
+    """The measure that has the large chart."""
+    close: bool = False
+    afresh: bool = False
+    """A changed setting holds from step 0, wherever the clock is."""
+
+
 class Bench:
-    def __init__(self, fetch: Fetch) -> None:
+    def __init__(self, fetch: Fetch, recorded: Recorded) -> None:
         self._fetch = fetch
         self.lab = LabState()
         self.unopened: SavedExperiment | None = None
@@ -37,12 +51,21 @@ class Bench:
         self.trusted: set[str] = set()
         self.losses = Losses()
         self.strengths = fields.USUAL
-        self.close = False
+        self.view = View()
+        self.sweeper = Sweeper(recorded)
+        self.draft: Mapping[str, str] = {}
+        """The sweep's form, once the reader has opened it."""
         self.wants_csv = False
 
     @property
     def experiment(self) -> SavedExperiment:
-        return self.unopened or self.lab.experiment()
+        return self.unopened or replace(self.lab.experiment(), sweep=self.sweeper.sweep)
+
+    def drafted(self) -> Sweep | None:
+        if not self.draft:
+            return None
+        lab = self.lab
+        return self.sweeper.filled(from_form(self.draft, lab.plans, lab.active), lab.corpus)
 
     def untrusted(self, experiment: SavedExperiment) -> list[str]:
         return [code for code in experiment.codes if code not in self.trusted]
@@ -53,13 +76,14 @@ class Bench:
             return ""
         return NEEDS_CONSENT if self.untrusted(self.unopened) else NEEDS_TEXT
 
-    async def start(self, preset: str, corpus: Corpus) -> None:
+    async def start(self, preset: str, corpus: Corpus, sweep: Sweep | None = None) -> None:
         if preset not in PRESETS:
             raise InputError(f"There is no preset called {preset!r:.40}.")
         await self._fetch([presets.preset_path(preset)])
         is_alice = corpus.digest == alice().digest
         step = presets.start_of(presets.recording(preset)) if is_alice else 0
-        await self.install(SavedExperiment({"A": SavedBranch(PRESETS[preset].plan, step)}), corpus)
+        branches = {"A": SavedBranch(PRESETS[preset].plan, step)}
+        await self.install(SavedExperiment(branches, sweep=sweep), corpus)
 
     async def open(self, experiment: SavedExperiment, known: Iterable[Timeline] = ()) -> None:
         """Or holds it back, if it cannot open yet. `known` runs lend it their text and past."""
@@ -77,6 +101,7 @@ class Bench:
         if corpus and experiment.text:  # A file need not name its text, but its link must.
             experiment = replace(experiment, text_digest=corpus.digest)
         self.unopened, self.wants_csv, self.lab.running = experiment, False, False
+        self.sweeper.open(None, alice())
 
     async def install(
         self, experiment: SavedExperiment, corpus: Corpus, known: Iterable[Timeline] = ()
@@ -91,6 +116,7 @@ class Bench:
         await self._fetch(map(presets.preset_path, related))
         recordings = [presets.recording(name) for name in related]
         self.lab.open(experiment, corpus, [*known, *recordings])
+        self.sweeper.open(experiment.sweep, corpus)
         self.lab.preview = next(iter(recordings), None)
         self.strengths = fields.remembered(fields.USUAL, self.lab.timeline.plan.all_settings)
         self.unopened, self.wants_csv = None, False

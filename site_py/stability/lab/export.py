@@ -1,15 +1,30 @@
-"""The lab's curves as CSV. It holds only numbers and branch letters, never a reader's text."""
+"""The lab's curves, and its sweep, as CSV. Neither holds any of a reader's text."""
 
 import csv
 import io
 import math
 from collections.abc import Iterator, Mapping
 
+from stability.diagnosis.outcome import Outcome
+from stability.experiments.statistics.trials import OVERFLOWED
+from stability.lab.sweeps import design
+from stability.lab.sweeps.stored import encode_trial
 from stability.model.probes import Probe
 from stability.training.history import MARKS, MEASURES
+from stability.training.spec import Value
 from stability.training.timeline import Timeline
 
 COLUMNS = ("branch", "step", *MEASURES, *MARKS, "bad_batch", *Probe._fields)
+SWEEP_COLUMNS = (
+    "branch",
+    "setting",
+    "value",
+    "seed",
+    "outcome",
+    "worst",
+    "spiked",
+    *design.MEASURES,
+)
 
 
 def to_csv(timelines: Mapping[str, Timeline]) -> str:
@@ -35,3 +50,25 @@ def _rows(timeline: Timeline) -> Iterator[dict[str, float]]:
             row |= timeline.probes[step]._asdict()
         # An empty cell was not measured. A step that overflowed was, and says so.
         yield {name: v for name, v in row.items() if name in MEASURES or math.isfinite(v)}
+
+
+def sweep_rows(sweep: design.Sweep) -> list[dict[str, Value | None]]:
+    """One for each run that has finished. A run that diverged has no final measures."""
+    rows = []
+    for cell in sweep.cells:
+        for trial in sweep.finished(cell).values():
+            row = {"branch": cell.branch, "setting": sweep.setting, "value": cell.value}
+            row |= {"seed": trial.seed, **encode_trial(trial)}
+            for name, measure in design.MEASURES.items():
+                if trial.outcome == Outcome.DIVERGED or getattr(trial, measure.field) >= OVERFLOWED:
+                    row[name] = None
+            rows.append({name: row[name] for name in SWEEP_COLUMNS})
+    return rows
+
+
+def sweep_to_csv(sweep: design.Sweep) -> str:
+    file = io.StringIO()
+    writer = csv.DictWriter(file, SWEEP_COLUMNS)
+    writer.writeheader()
+    writer.writerows(sweep_rows(sweep))
+    return file.getvalue()

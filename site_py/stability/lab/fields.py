@@ -39,13 +39,10 @@ class Inputs(TypedDict):
     """Its step, and its end."""
 
 
-def inputs(
-    plan: Plan, step: int, strengths: Strengths = USUAL, close: bool = False, edge: bool = False
-) -> Inputs:
-    """What every input is to hold at `step`, as `session.js` takes it."""
+def inputs(plan: Plan, step: int, strengths: Strengths = USUAL, **switches: bool) -> Inputs:
+    """What every input is to hold at `step`, as `controls.js` takes it."""
     settings = plan.settings_at(step)
-    views = {"close_up": "on" if close else "", "edge": "on" if edge else ""}
-    controls = _controls(settings, strengths) | views
+    controls = _controls(settings, strengths) | {n: "on" * on for n, on in switches.items()}
     return {"controls": controls, "idle": _idle(settings), "clock": (step, plan.steps)}
 
 
@@ -76,12 +73,17 @@ def setting(control: str, text: str, strengths: Strengths) -> tuple[str, Value]:
         return name, strengths[name] if text else 0.0
     if KINDS[name] is bool:
         return name, bool(text)
+    return name, value_of(name, text)
+
+
+def value_of(name: str, text: str) -> Value:
+    """What was typed for a setting, or an error in the lab's words."""
     title = SPECS[name].title
     with naming(title):
         value = typed(name, text)
     if name == "steps":
-        return name, whole_number(title, value, 1, LAB_STEPS)
+        return whole_number(title, value, 1, LAB_STEPS)
     try:
-        return name, checked(name, value)
+        return checked(name, value)
     except InputError:
         raise InputError(f"{title} must be {allowed(name)}, not {text.strip()[:20]}.") from None

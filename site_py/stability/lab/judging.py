@@ -21,6 +21,8 @@ from stability.training.settings import SPECS
 from stability.training.timeline import Timeline
 from stability.wording import figure
 
+RESULTS = {True: "passes", False: "does not pass", None: "is not judged yet"}
+
 
 class Verdict(NamedTuple):
     passed: bool | None

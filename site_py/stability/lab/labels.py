@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from stability.training.optimizers import OPTIMIZERS
 from stability.training.plan import BadBatch, Change, Drop, Event, OwnGuard, Plan
-from stability.training.settings import KINDS, SPECS, Settings, changed_from
+from stability.training.settings import KINDS, SPECS, Settings, acts, changed_from
 from stability.training.spec import Value
 from stability.wording import plural, visible
 
@@ -16,6 +16,7 @@ CHOICES = {
     **{name: optimizer.label for name, optimizer in OPTIMIZERS.items()},
 }
 _NOUNS = {"schedule": "schedule", "precision": "products"}
+_ALWAYS_NAMED = ("optimizer", "lr", "schedule", "warmup", "clip", "steps")
 SHOWN_PARTS = 3
 SHOWN_CHARACTERS = 12
 
@@ -83,6 +84,15 @@ def summary(plan: Plan, whole: bool = False) -> str:
     parts += _changed_settings(plan.settings, plain)
     events = [event(each, plan, whole) for each in plan.events]
     return ", ".join(parts + (events if whole else shortened(events)))
+
+
+def in_full(plan: Plan, hidden: str = "") -> str:
+    """For a picture, which must stand alone. It leaves out the setting `hidden`, and the seed."""
+    settings = plan.settings
+    usual = {name: getattr(settings, name) for name in _ALWAYS_NAMED if acts(name, settings)}
+    named = usual | changed_from(Settings(), settings)
+    parts = [setting(name, value) for name, value in named.items() if name not in (hidden, "seed")]
+    return " · ".join([*parts, *(event(each, plan) for each in plan.events)])
 
 
 def shortened(parts: list[str]) -> list[str]:

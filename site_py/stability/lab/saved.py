@@ -14,25 +14,26 @@ from itertools import accumulate
 from typing import Any
 
 from stability.errors import InputError
+from stability.lab.decoding import BRANCH_NAMES, object_with, optional_text, plan_from
 from stability.lab.exercises import DROPS, FEEDS, OWN_GUARD, Exercise, freedoms
+from stability.lab.sweeps.design import Sweep
+from stability.lab.sweeps.stored import encode_sweep, sweep_from
 from stability.training.corpus import Corpus, alice
-from stability.training.plan import EVENT_KINDS, BadBatch, Event, Plan, encode_plan
+from stability.training.plan import Plan, encode_plan
 from stability.training.settings import (
     MAX_STEPS,
-    settings_from,
     whole_number,
 )
 from stability.training.text import decode_file
 
-VERSION = 3
-"""Version 2 added guards' code and exercises; in 3, an exercise says what it allows."""
+VERSION = 4
+"""2 added guards' code and exercises; 3, what an exercise allows; and 4, sweeps and answers."""
 LOCKABLE_IN_VERSION_2 = (
     *("optimizer", "lr", "schedule", "warmup", "steps", "seed", "cycle", "beta1", "beta2"),
     *("epsilon", "weight_decay", "embed_scale", "update_clip", "qk_norm", "z_loss", "soft_cap"),
     *("skip", "adaptive_skip", "zclip", "clip", "qk_clip", "bfloat16_weights", DROPS, OWN_GUARD),
 )
-BRANCH_NAMES = ("A", "B", "C", "D")
-MAX_EVENTS = 200
+MAX_ANSWER, MAX_STUDENT = 10_000, 100
 MAX_LINK_CHARACTERS = 100_000
 MAX_LINK_BYTES = 1_000_000
 MAX_FILE_BYTES = 50_000_000
@@ -62,11 +63,18 @@ class SavedExperiment:
     text: str | None = None
     """That text. A file carries it; a link cannot."""
     exercise: Exercise | None = None
+    student: str | None = None
+    answer: str | None = None
+    sweep: Sweep | None = None
+
+    @property
+    def plans(self) -> list[Plan]:
+        swept = map(self.sweep.plan_of, self.sweep.cells) if self.sweep else ()
+        return [*(branch.plan for branch in self.branches.values()), *swept]
 
     @property
     def codes(self) -> list[str]:
-        plans = (branch.plan for branch in self.branches.values())
-        return list(dict.fromkeys(code for plan in plans for code in plan.codes))
+        return list(dict.fromkeys(code for plan in self.plans for code in plan.codes))
 
 
 def to_file(experiment: SavedExperiment) -> str:
@@ -116,6 +124,8 @@ def _encode(experiment: SavedExperiment, defaults: bool) -> dict[str, Any]:
     present = {name: value for name, value in vars(experiment).items() if value is not None}
     if exercise := experiment.exercise:
         present["exercise"] = vars(exercise) | {"plan": encode_plan(exercise.plan, defaults)}
+    if experiment.sweep:
+        present["sweep"] = encode_sweep(experiment.sweep, defaults)
     return {"version": VERSION, **present, "branches": branches}
 
 
@@ -148,33 +158,36 @@ def _decode(value: Any) -> SavedExperiment:
     version = whole_number("version", value["version"], 1, 10**6)
     if version > VERSION:
         raise InputError("A later release of Stability made it.")
-    given = _object(
+    given = object_with(
         value, "The experiment", {"version", *(f.name for f in fields(SavedExperiment))}
     )
-    listed = _object(given.get("branches"), "branches", set(BRANCH_NAMES))
+    listed = object_with(given.get("branches"), "branches", set(BRANCH_NAMES))
     branches = {name: _branch(branch) for name, branch in listed.items()}
     if not branches:
         raise InputError("It has no branches.")
     active = given.get("active", next(iter(branches)))
     if active not in list(branches):
         raise InputError("active must name one of its branches.")
-    digest = _optional_text(given, "text_digest")
+    digest = optional_text(given, "text_digest")
     if digest is not None and not re.fullmatch("[0-9a-f]{64}", digest):
         raise InputError("text_digest must be a SHA-256.")
     cursor, prediction = (
         None if given.get(name) is None else whole_number(name, given[name], 0, MAX_STEPS)
         for name in ("cursor", "prediction")
     )
-    challenge, text = _optional_text(given, "challenge"), _optional_text(given, "text")
+    challenge, text = optional_text(given, "challenge"), optional_text(given, "text")
     exercise = _exercise(given["exercise"], version) if "exercise" in given else None
-    return SavedExperiment(branches, active, cursor, challenge, prediction, digest, text, exercise)
+    written = _words(given, "student", MAX_STUDENT), _words(given, "answer", MAX_ANSWER)
+    sweep = sweep_from(given["sweep"]) if "sweep" in given else None
+    place = active, cursor, challenge, prediction
+    return SavedExperiment(branches, *place, digest, text, exercise, *written, sweep)
 
 
 def _exercise(value: Any, version: int) -> Exercise:
     if version < 3 and isinstance(value, dict):
         value = _with_its_old_freedoms(value)
-    given = _object(value, "The exercise", {field.name for field in fields(Exercise)})
-    plan, digest = _branch(given.get("plan", {})).plan, _optional_text(given, "text_digest")
+    given = object_with(value, "The exercise", {field.name for field in fields(Exercise)})
+    plan, digest = _branch(given.get("plan", {})).plan, optional_text(given, "text_digest")
     present: dict[str, Any] = {"title": "", "question": "", **given}
     present.update(plan=plan, text_digest=digest)
     return Exercise(**present)
@@ -189,39 +202,15 @@ def _with_its_old_freedoms(exercise: dict[str, Any]) -> dict[str, Any]:
 
 
 def _branch(value: Any) -> SavedBranch:
-    given = _object(value, "A branch", {"settings", "events", "step"})
-    settings, events = given.get("settings", {}), given.get("events", [])
-    if not isinstance(settings, dict):
-        raise InputError("settings must be an object.")
-    if not isinstance(events, list) or len(events) > MAX_EVENTS:
-        raise InputError(f"events must be a list of at most {MAX_EVENTS}.")
-    plan = Plan(settings_from(settings), tuple(map(_event, events)))
-    return SavedBranch(plan, whole_number("step", given.get("step", 0), 0, plan.steps))
+    plan = plan_from(value)
+    return SavedBranch(plan, whole_number("step", value.get("step", 0), 0, plan.steps))
 
 
-def _event(value: Any) -> Event:
-    if not isinstance(value, dict) or value.get("kind") not in list(EVENT_KINDS):
-        raise InputError(f"An event's kind must be {' or '.join(EVENT_KINDS)}.")
-    kind = EVENT_KINDS[value["kind"]]
-    names = [field.name for field in fields(kind)]
-    given = _object(value, f"A {value['kind']} event", {"kind", *names})
-    optional = {"count": 1} if kind is BadBatch else {}
-    return kind(*((optional | given).get(name) for name in names))  # type: ignore[arg-type]
-
-
-def _object(value: Any, what: str, allowed: set[str]) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"{what} must be an object.")
-    if unknown := sorted(value.keys() - allowed):
-        raise InputError(f"{what} cannot have {unknown[0]!r:.40}.")
-    return value
-
-
-def _optional_text(given: dict[str, Any], name: str) -> str | None:
-    value = given.get(name)
-    if value is None or isinstance(value, str):
-        return value
-    raise InputError(f"{name} must be text.")
+def _words(given: dict[str, Any], name: str, most: int) -> str | None:
+    words = optional_text(given, name)
+    if words and len(words) > most:
+        raise InputError(f"The {name} can have {most:,} characters at most.")
+    return words
 
 
 def corpus_of(experiment: SavedExperiment, at_hand: Iterable[Corpus] = ()) -> Corpus | None:

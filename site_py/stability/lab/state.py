@@ -1,14 +1,16 @@
 """The lab's state: up to four branches, one clock, and the work still to do on them."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from stability.errors import InputError
 from stability.lab import saved
+from stability.lab.decoding import BRANCH_NAMES, MAX_EVENTS
 from stability.lab.exercises import Exercise
-from stability.lab.saved import BRANCH_NAMES, MAX_EVENTS, SavedExperiment
+from stability.lab.saved import SavedExperiment
 from stability.training.corpus import Corpus, alice
+from stability.training.examine import safe_step
 from stability.training.own_guard import GuardError
 from stability.training.plan import Plan, first_difference
 from stability.training.runner import Runner
@@ -16,6 +18,7 @@ from stability.training.sharpness import SharpnessTrace
 from stability.training.timeline import Timeline
 
 LAB_STEPS = 50_000
+NO_FREE_BRANCH = "That needs a new branch, and there are four already. Remove one."
 
 
 @dataclass
@@ -33,6 +36,11 @@ class Branch:
         """Where it stands, or will once it has caught up."""
         return self.goal if self.behind else self.timeline.step
 
+    @property
+    def attempted(self) -> int:
+        """Its steps, counting one that diverged."""
+        return self.step + (self.timeline.diverged_at is not None)
+
 
 class LabState:
     """No edit destroys a past: one that reaches back into a branch's history forks it."""
@@ -45,6 +53,7 @@ class LabState:
         self.challenge: str | None = None
         self.prediction: int | None = None
         self.exercise: Exercise | None = None
+        self.student = self.answer = ""
         self.fault: GuardError | None = None
         """What the reader's guard last did wrong, until the page has been told."""
         self.preview: Timeline | None = None
@@ -67,6 +76,10 @@ class LabState:
         return {name: branch.timeline for name, branch in self.branches.items()}
 
     @property
+    def plans(self) -> dict[str, Plan]:
+        return {name: timeline.plan for name, timeline in self.timelines.items()}
+
+    @property
     def corpus(self) -> Corpus:
         return self.timeline.run.corpus
 
@@ -87,6 +100,11 @@ class LabState:
     def is_over(self) -> bool:
         """The clock is at the run's end, even if training has yet to catch up with it."""
         return self.at_end or self.step >= self.timeline.plan.steps
+
+    @property
+    def step_to_change(self) -> int:
+        """The clock's. A run that is over goes back to where a change can do something."""
+        return safe_step(self.timeline) if self.is_over else self.step
 
     @property
     def catching_up(self) -> bool:
@@ -142,9 +160,9 @@ class LabState:
 
     def revise(self, plan: Plan) -> None:
         """Make `plan` the active one: in a new branch, if it changes the past."""
-        _check(plan)
+        check_plan(plan)
         differs_at = first_difference(self.timeline.plan, plan)
-        attempted = self.branch.step + (self.timeline.diverged_at is not None)
+        attempted = self.branch.attempted
         if differs_at < attempted:
             self.fork(plan, min(differs_at, self.step))
         else:
@@ -152,12 +170,29 @@ class LabState:
             self.branches[self.active] = Branch(self.timeline.rewound(plan, step), attempted)
 
     def fork(self, plan: Plan, step: int) -> None:
-        _check(plan)
-        free = [name for name in BRANCH_NAMES if name not in self.branches]
-        if not free:
-            raise InputError("That needs a new branch, and there are four already. Remove one.")
-        self.branches[free[0]] = Branch(self.timeline.rewound(plan, step), step)
-        self.active, self.cursor = free[0], None
+        check_plan(plan)
+        name = self.free_name
+        if not name:
+            raise InputError(NO_FREE_BRANCH)
+        self.branches[name] = Branch(self.timeline.rewound(plan, step), step)
+        self.active, self.cursor = name, None
+
+    @property
+    def free_name(self) -> str | None:
+        return next((name for name in BRANCH_NAMES if name not in self.branches), None)
+
+    def visit(self, plan: Plan, spare: Container[Plan]) -> None:
+        """Show `plan` run to its end: in a free branch, or in place of one that is `spare`."""
+        check_plan(plan)
+        plans = self.plans
+        twin = next((name for name in plans if plans[name] == plan), None)
+        taken = next((name for name in sorted(plans, reverse=True) if plans[name] in spare), None)
+        name = twin or self.free_name or taken
+        if not name:
+            raise InputError(NO_FREE_BRANCH)
+        whole = saved.SavedBranch(plan, plan.steps)
+        self.branches[name] = Branch(_furthest(list(self.timelines.values()), whole), plan.steps)
+        self.select(name)
 
     def remove(self, name: str) -> None:
         if name not in self.branches:
@@ -188,15 +223,17 @@ class LabState:
             self.seek(experiment.cursor)
         self.challenge, self.prediction = experiment.challenge, experiment.prediction
         self.exercise = experiment.exercise
+        self.student, self.answer = experiment.student or "", experiment.answer or ""
 
     def experiment(self) -> SavedExperiment:
         branches = {
-            name: saved.SavedBranch(b.timeline.plan, b.step + (b.timeline.diverged_at is not None))
-            for name, b in self.branches.items()
+            name: saved.SavedBranch(each.timeline.plan, each.attempted)
+            for name, each in self.branches.items()
         }
         digest, text = (self.corpus.digest, self.corpus.text) if self.has_own_text else (None, None)
         place = self.active, self.cursor, self.challenge, self.prediction
-        return SavedExperiment(branches, *place, digest, text, self.exercise)
+        written = self.student or None, self.answer or None
+        return SavedExperiment(branches, *place, digest, text, self.exercise, *written)
 
     def _work_one_step(self) -> None:
         behind = [b for b in (self.branch, *self.branches.values()) if b.behind]
@@ -235,11 +272,11 @@ def _furthest(sources: list[Timeline], branch: saved.SavedBranch) -> Timeline:
 
 def check(experiment: SavedExperiment) -> None:
     """Refuses one that is past the lab's limits."""
-    for branch in experiment.branches.values():
-        _check(branch.plan)
+    for plan in experiment.plans:
+        check_plan(plan)
 
 
-def _check(plan: Plan) -> None:
+def check_plan(plan: Plan) -> None:
     lengths = [change.value for change in plan.changes("steps")]
     if max(map(int, [plan.settings.steps, *lengths])) > LAB_STEPS:
         raise InputError(f"The lab runs {LAB_STEPS:,} steps at most; stability train can do more.")

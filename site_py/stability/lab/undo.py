@@ -7,12 +7,14 @@ from itertools import count
 from stability.experiments.definitions.presets import preset_of
 from stability.lab import labels
 from stability.lab.challenges import exercise_of
-from stability.lab.saved import BRANCH_NAMES, SavedBranch, SavedExperiment
+from stability.lab.decoding import BRANCH_NAMES
+from stability.lab.saved import SavedBranch, SavedExperiment
 from stability.training.plan import Change, Event, Plan, first_difference
 from stability.training.timeline import Timeline
-from stability.wording import plural
+from stability.wording import listed, plural
 
 DEPTH = 4
+SWEEP = "sweep"
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,19 @@ class Loss:
     timelines: list[Timeline]
     """Those of `before`, so that Undo has its text, and nothing to train again."""
     branch: str | None = None
-    """The one that lost it. None if the whole experiment was replaced."""
+    """The one that lost it, or `SWEEP`. None if the whole experiment was replaced."""
     serial: int = field(default_factory=count(1).__next__)
 
     def undone(self, now: SavedExperiment) -> SavedExperiment | None:
         """`now`, with the work back. None if it is back already, or would cost newer work."""
+        if self.branch == SWEEP:
+            is_free = _question(now) == _question(self.after)
+            return replace(now, sweep=self.before.sweep) if is_free else None
         if self.branch is not None:
             return _with_branch_back(now, self.branch, self.before, self.after)
         unedited = _setting(now) == _setting(self.after) and _plans(now) == _plans(self.after)
         free = (unedited or not _is_work(now)) and not _holds(now, self.before)
-        return self.before if free else None
+        return self.before if free and _question(now) == _question(self.after) else None
 
 
 class Losses:
@@ -49,13 +54,16 @@ class Losses:
         for name, old in before.branches.items():
             if words := _lost_from(name, old, after.branches.get(name)):
                 self._stack.append(Loss(words, before, after, timelines, name))
+        if _results(before) - _results(after):
+            self._stack.append(Loss("That replaced your sweep.", before, after, timelines, SWEEP))
 
     def note_replacement(
         self, before: SavedExperiment, after: SavedExperiment, timelines: list[Timeline]
     ) -> None:
         # A bare preset is one press away, but the way back to a branch that it had is not.
         had_more = bool(self._stack) and self._stack[-1].branch is not None
-        if (_is_work(before) or had_more) and not _holds(after, before):
+        has_work = _is_work(before) or had_more or _results(before) - _results(after)
+        if has_work and not _holds(after, before):
             self._stack.append(Loss(_replaced(before, after), before, after, timelines))
 
     def latest(self, now: SavedExperiment) -> Loss | None:
@@ -71,7 +79,17 @@ class Losses:
 
 def _setting(experiment: SavedExperiment) -> tuple[object, ...]:
     """What its branches have in common."""
-    return experiment.text_digest, experiment.exercise, experiment.challenge, experiment.prediction
+    asked = experiment.exercise, experiment.challenge, experiment.prediction
+    return experiment.text_digest, *asked, experiment.answer
+
+
+def _question(experiment: SavedExperiment) -> object:
+    return experiment.sweep and experiment.sweep.question
+
+
+def _results(experiment: SavedExperiment) -> set[Plan]:
+    """The runs that its sweep has finished."""
+    return set(experiment.sweep.by_plan) if experiment.sweep else set()
 
 
 def _plans(experiment: SavedExperiment) -> dict[str, Plan]:
@@ -100,7 +118,8 @@ def _holds(new: SavedExperiment, old: SavedExperiment) -> bool:
             return False
         return _has_past_of(now, was) and not _events_gone(was.plan, now.plan)
 
-    return _setting(new) == _setting(old) and all(is_kept(*each) for each in old.branches.items())
+    alike = _setting(new) == _setting(old) and _results(old) <= _results(new)
+    return alike and all(is_kept(*each) for each in old.branches.items())
 
 
 def _lost_from(name: str, old: SavedBranch, new: SavedBranch | None) -> str:
@@ -122,9 +141,12 @@ def _lost_from(name: str, old: SavedBranch, new: SavedBranch | None) -> str:
 def _replaced(before: SavedExperiment, after: SavedExperiment) -> str:
     branches, exercise = len(before.branches), exercise_of(before)
     what = "the run you had" if branches == 1 else f"your {plural(branches, 'branch', 'es')}"
+    lost = [what] * (before.branches != after.branches)
+    lost += ["your sweep"] * bool(_results(before) - _results(after))
+    lost += ["your answer"] * (before.answer not in (None, after.answer))
     if exercise and exercise != exercise_of(after):
-        return f"That closed “{exercise.title}”, and replaced {what}."
-    return f"That replaced {what}."
+        return f"That closed “{exercise.title}”{f', and replaced {listed(lost)}' if lost else ''}."
+    return f"That replaced {listed(lost or [what])}."
 
 
 def _with_branch_back(

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from zipfile import ZipFile
 
-from stability.experiments.definitions.guards import FAILURES, guards_for
-from stability.experiments.statistics.trials import Tally
+from stability.experiments.definitions.guards import FAILURES
+from stability.experiments.statistics.trials import recorded_trials
 from stability.paths import ANIMATIONS, PACKAGE, PROJECT
 from stability.site import frames, licences, widget_html
 from stability.site.reuse import reused
@@ -25,7 +25,7 @@ SHIPPED = (
     "logs/**/*.py",
     "training/**/*.*",
     "experiments/**/*.py",
-    "lab/*.py",
+    "lab/**/*.py",
     "charts/*.py",
     "widgets/**/*.py",
 )
@@ -77,8 +77,7 @@ def _frames() -> Assets:
 
     texts = {"plotly-template.json": to_json(plotly_layout.template())}
     for failure in FAILURES:
-        trials = {guard: Tally.recorded(guard, failure).trials for guard in guards_for(failure)}
-        texts[f"table/{failure}.json"] = to_json(trials)
+        texts[f"table/{failure}.json"] = to_json(recorded_trials(failure))
     for name in widget_html.names():
         texts |= {f"{name}/{file}": text for file, text in frames.recorded_files(find(name))}
     return {f"frames/{address}": text.encode() for address, text in texts.items()}

@@ -1,6 +1,6 @@
 """What `import stability` offers for training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -24,23 +24,31 @@ from stability.training.timeline import Timeline
 
 __all__ = ["BadBatch", "Change", "Drop", "Timeline", "train"]
 
+Guard = str | PathLike[str] | ModuleType
+
 
 def train(
     *events: Event | Sequence[Event],
     text: str | None = None,
-    guard: str | PathLike[str] | ModuleType | None = None,
+    guard: Guard | None = None,
     **settings: Value,
 ) -> Timeline:
     """Train to the end, or to divergence. `settings` are those of `stability train`.
 
     `guard` is the path of a guard's file, its source, or the module imported from it.
     """
+    return Timeline(
+        planned(events, guard, settings), None if text is None else Corpus(text)
+    ).train()
+
+
+def planned(events: Iterable[object], guard: Guard | None, settings: Mapping[str, Value]) -> Plan:
     plan = Plan(settings_from(settings), given_events(events))
     require_reached(plan.events, plan)
     plan = plan if guard is None else plan.guarded(0, _source_of(guard))
     for code in plan.codes:
         vet(code)
-    return Timeline(plan, None if text is None else Corpus(text)).train()
+    return plan
 
 
 def _source_of(guard: object) -> str:

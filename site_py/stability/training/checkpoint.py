@@ -6,6 +6,7 @@ import numpy as np
 
 from stability.model.arrays import Array
 from stability.model.probes import Probe
+from stability.training.corpus import Corpus
 from stability.training.history import History
 from stability.training.plan import Plan
 from stability.training.step import State
@@ -37,6 +38,7 @@ def timeline_to_arrays(timeline: Timeline, steps: Iterable[int]) -> dict[str, Ar
     return {
         "probes": np.array([(step, *probe) for step, probe in timeline.probes.items()]),
         "diverged": np.array(timeline.diverged_at is not None),
+        **{f"cycle/{step}": np.array(loss) for step, loss in timeline.cycle_losses.items()},
         **{f"history/{name}": timeline.history[name] for name in timeline.history.names},
         **{
             f"state/{state.step}/{name}": values
@@ -46,13 +48,14 @@ def timeline_to_arrays(timeline: Timeline, steps: Iterable[int]) -> dict[str, Ar
     }
 
 
-def timeline_from_arrays(plan: Plan, arrays: Arrays) -> Timeline:
+def timeline_from_arrays(plan: Plan, arrays: Arrays, corpus: Corpus | None = None) -> Timeline:
     states = {int(step): state_from_arrays(each) for step, each in _groups(arrays, "state").items()}
-    timeline = Timeline(plan)
+    timeline = Timeline(plan, corpus)
     timeline.run.state = states.pop(max(states))
     timeline.run.diverged_at = timeline.step if arrays["diverged"] else None
     timeline.history = History(_under(arrays, "history"))
     timeline.probes = {int(step): Probe(*rest) for step, *rest in arrays["probes"].tolist()}
+    timeline.cycle_losses |= {int(s): float(v) for s, v in _under(arrays, "cycle").items()}
     timeline.checkpoints |= states
     return timeline
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from stability.errors import InputError
+from stability.wording import capital
 
 Value = bool | int | float | str
 
@@ -29,7 +30,4 @@ class Spec:
 
     @property
     def title(self) -> str:
-        keeps_its_case = (
-            self.label.startswith(("z-loss", "bfloat16", "β", "ε")) or not self.label.islower()
-        )
-        return self.label if keeps_its_case else self.label.capitalize()
+        return capital(self.label)

@@ -117,7 +117,7 @@ class Timeline:
         if state.step:
             other.run.state = state
             other.history = self.history.before(state.step)
-            other.probes = {s: probe for s, probe in self.probes.items() if s <= state.step}
+            other.probes = {s: probe for s, probe in self.probes.items() if s < state.step}
             other.cycle_losses = {s: v for s, v in self.cycle_losses.items() if s < state.step}
             other.checkpoints = {s: c for s, c in self.checkpoints.items() if s <= state.step}
             other._probe_if_due()

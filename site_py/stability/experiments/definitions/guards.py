@@ -142,6 +142,11 @@ def is_clipped(failure: str) -> bool:
     return bool(FAILURES[failure].plan.settings.clip)
 
 
+def plain_guard(failure: str) -> str:
+    """The row of its table that adds nothing to the failure's own settings."""
+    return "clip" if is_clipped(failure) else "none"
+
+
 def table_run(guard: str, failure: str) -> str:
     return f"{guard}-against-{failure}"
 

@@ -1,4 +1,4 @@
-"""One seed of a run, boiled down; ten of them tallied; and two such tens compared."""
+"""One seed of a run, boiled down; and ten of them tallied."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,18 +10,17 @@ import numpy as np
 from stability.diagnosis.outcome import Outcome, assess
 from stability.diagnosis.outcome.curves import Curves
 from stability.diagnosis.outcome.rules import STALL_BAND, largest_rise
-from stability.experiments.definitions.guards import FAILURES, table_run
+from stability.experiments.definitions.guards import FAILURES, guards_for, table_run
 from stability.experiments.recording.archive import load
 from stability.experiments.statistics.spreads import Spread
-from stability.training.corpus import Corpus
+from stability.model.probes import Probe
 from stability.training.examine import curves_of
 from stability.training.plan import Plan
 from stability.training.timeline import Timeline
 from stability.wording import figure
 
-CHANCE = 0.05
-_WORST = 1e300
-Badness = tuple[int, float]
+OVERFLOWED = 1e300
+"""Stands for a number that is not finite, which JSON cannot hold."""
 
 
 class Trial(NamedTuple):
@@ -36,6 +35,9 @@ class Trial(NamedTuple):
     rise: float
     worst: int
     """The outcome of the whole run, where `outcome` is that of its end."""
+    max_score: float
+    entropy: float
+    log_z: float
 
     @property
     def lost(self) -> bool:
@@ -49,21 +51,32 @@ class Trial(NamedTuple):
         )
 
 
-def _trial(seed: int, curves: Curves, loss: float) -> Trial:
+def _trial(seed: int, curves: Curves, whole: Probe) -> Trial:
     assessment = assess(curves)
     # By its end alone, as the outcome is, because most recordings have no probes on the way.
-    near_trivial = abs(loss - curves.trivial_loss) < STALL_BAND
+    near_trivial = abs(whole.val_loss - curves.trivial_loss) < STALL_BAND
     stalled = assessment.outcome is Outcome.UNLEARNED and bool(near_trivial)
-    loss, rise = (value if value < _WORST else _WORST for value in (loss, largest_rise(curves)))
-    return Trial(
-        seed, int(assessment.outcome), assessment.spiked, stalled, loss, rise, int(assessment.worst)
+    loss, *rest, rise = (
+        float(value) if abs(value) < OVERFLOWED else OVERFLOWED
+        for value in (*whole, largest_rise(curves))
     )
+    outcome, worst = int(assessment.outcome), int(assessment.worst)
+    return Trial(seed, outcome, assessment.spiked, stalled, loss, rise, worst, *rest)
 
 
-def run_trial(plan: Plan, corpus: Corpus | None = None) -> Trial:
-    timeline = Timeline(plan, corpus).train()
-    with np.errstate(all="ignore"):
-        return _trial(plan.settings.seed, curves_of(timeline), timeline.validation().val_loss)
+@np.errstate(all="ignore")
+def trial_of(timeline: Timeline) -> Trial:
+    """Of a run that is over."""
+    return _trial(timeline.plan.settings.seed, curves_of(timeline), timeline.validation())
+
+
+def run_trial(plan: Plan) -> Trial:
+    return trial_of(Timeline(plan).train())
+
+
+def recorded_trials(failure: str) -> dict[str, Sequence[Trial]]:
+    """Those of each of our guards."""
+    return {guard: Tally.recorded(guard, failure).trials for guard in guards_for(failure)}
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Tally:
     @cache
     def recorded(guard: str, failure: str) -> "Tally":
         runs = load(table_run(guard, failure)).runs
-        return Tally(failure, [_trial(run.seed, run.curves, run.whole.val_loss) for run in runs])
+        return Tally(failure, [_trial(run.seed, run.curves, run.whole) for run in runs])
 
     @property
     def unharmed(self) -> int:
@@ -113,27 +126,3 @@ class Tally:
             losses = Spread(np.array([t.loss for t in self.trials if t.stalled or not t.lost]))
             return before_loss + (str(losses) if len(losses.values) > 1 else figure(losses.mean))
         return "all stalled" if all(trial.stalled for trial in self.trials) else "all lost"
-
-
-def measure(trial: Trial, by_rise: bool) -> float:
-    return trial.rise if by_rise else trial.loss
-
-
-def badness(trial: Trial, by_rise: bool) -> Badness:
-    """Runs rank by their whole outcome, and only then by a number: standing still has no rise."""
-    has_number = trial.worst < Outcome.LOCKED_UP
-    return trial.worst, measure(trial, by_rise) if has_number else 0
-
-
-def by_chance(first: Sequence[Badness], second: Sequence[Badness]) -> tuple[float, float]:
-    """How much worse `first` ranks than `second`, and how often chance gives so large a gap.
-
-    Each has a run for every seed. It is exact: all ways of swapping a seed's two runs are tried.
-    """
-    pooled = [*first, *second]
-    ranks = (
-        np.array([sum((one > other) + (one >= other) for other in pooled) for one in pooled]) / 2
-    )
-    gaps = ranks[: len(first)] - ranks[len(first) :]
-    signs = 1 - 2 * (np.arange(2 ** len(gaps))[:, None] >> np.arange(len(gaps)) & 1)
-    return float(gaps.sum()), float((np.abs(signs @ gaps) >= abs(gaps.sum())).mean())

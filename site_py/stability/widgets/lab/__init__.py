@@ -2,8 +2,10 @@
 
 from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording.presets import recording
+from stability.lab.bench import View
 from stability.lab.fields import Inputs, inputs
 from stability.lab.state import Branch, LabState
+from stability.widgets.lab.charts import MEASURES
 from stability.widgets.lab.view import frame
 from stability.widgets.widget import Controls, Frame, Widget
 
@@ -12,7 +14,7 @@ def recorded_frame(controls: Controls) -> Frame:
     lab = LabState()
     lab.branches = {lab.active: Branch(recording(controls["preset"]))}
     # It would vanish as Python took over, and move all that is under it.
-    return frame(lab) | {"result": ""}
+    return frame(lab, View(controls["large"])) | {"result": ""}
 
 
 def recorded_inputs(preset: str) -> Inputs:
@@ -22,8 +24,8 @@ def recorded_inputs(preset: str) -> Inputs:
 
 WIDGET = Widget(
     recorded_frame,
-    {"preset": "healthy"},
-    recorded={"preset": list(PRESETS)},
+    {"preset": "healthy", "large": View.large},
+    recorded={"preset": list(PRESETS), "large": list(MEASURES)},
     script="lab/lab.js",
     heights=(2600, 4200),
 )

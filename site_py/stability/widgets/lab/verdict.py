@@ -1,49 +1,46 @@
-"""What the lab says of a challenge: of the selected branch, and of the reader's prediction."""
+"""What the lab says of an exercise: its question, the selected branch, and any prediction."""
 
 from stability.lab.challenges import CHALLENGES, Challenge, exercise_of, predicted_plan
-from stability.lab.exercises import SURVIVING, Exercise
-from stability.lab.judging import judge
+from stability.lab.exercises import SURVIVING
+from stability.lab.judging import RESULTS, judge
 from stability.lab.state import LabState
 from stability.markup import Html, join, tag
 from stability.training.plan import Plan
 
-RESULTS = {True: "passes", False: "does not pass", None: "is not judged yet"}
 
-
-def verdict(lab: LabState) -> Html:
-    if lab.challenge is None or lab.prediction is None:
-        return _of_exercise(lab, lab.exercise) if lab.exercise else join()
-    challenge = CHALLENGES[lab.challenge]
-    title = tag("b", f"{challenge.exercise.title}. ")
-    if lab.catching_up:
-        return join(title, "It is judged once every branch has caught up.")
-    passed, why = judge(challenge.exercise, lab.timeline)
-    predicted = predicted_plan(challenge, lab.prediction)
-    whose = "" if lab.timeline.plan == predicted else ", an idea of your own,"
+def question(lab: LabState) -> Html:
+    """A lecturer's title and question are their text."""
+    if not (exercise := exercise_of(lab.experiment())):
+        return join()
     return join(
-        title,
-        _prediction(lab, challenge, challenge.ideas[lab.prediction].words, predicted),
-        tag("b", "✓ ") if passed else "",
-        f"Branch {lab.active}{whose} {RESULTS[passed]}: {why}.",
-        " Try something else." if passed is False else "",
+        tag("h3", exercise.title),
+        tag("p", exercise.question),
+        tag("p", f"{exercise.goal} {SURVIVING}", class_="rules"),
     )
 
 
 def rules(lab: LabState) -> str:
     """They stand beside the settings, so as not to push the charts off a phone."""
     exercise = exercise_of(lab.experiment())
-    return f"{exercise.goal} {exercise.rules}" if exercise else ""
+    return exercise.rules if exercise else ""
 
 
-def _of_exercise(lab: LabState, exercise: Exercise) -> Html:
-    """A lecturer's. Its title and question are their text."""
-    passed, why = (None, "it is catching up") if lab.catching_up else judge(exercise, lab.timeline)
+def verdict(lab: LabState) -> Html:
+    if not (exercise := exercise_of(lab.experiment())):
+        return join()
+    if lab.catching_up:
+        return join("It is judged once every branch has caught up.")
+    passed, why = judge(exercise, lab.timeline)
+    guess = whose = ""
+    if lab.challenge is not None and lab.prediction is not None:
+        challenge = CHALLENGES[lab.challenge]
+        predicted = predicted_plan(challenge, lab.prediction)
+        guess = _prediction(lab, challenge, challenge.ideas[lab.prediction].words, predicted)
+        whose = "" if lab.timeline.plan == predicted else ", an idea of your own,"
     return join(
-        tag("b", f"Exercise: {exercise.title}", class_="asked"),
-        tag("span", exercise.question, class_="asked"),
-        tag("span", f"{exercise.goal} {SURVIVING}", class_="asked rules"),
-        tag("b", "✓ " * bool(passed), f"Branch {lab.active} {RESULTS[passed]}: {why}."),
-        " To hand it in, save it as a file, under “Keep and share”." if passed else "",
+        guess,
+        tag("b", "✓ " * bool(passed), f"Branch {lab.active}{whose} {RESULTS[passed]}: {why}."),
+        " Try something else." if passed is False else "",
     )
 
 

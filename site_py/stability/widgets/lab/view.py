@@ -1,6 +1,7 @@
 """The lab's frame."""
 
 from collections.abc import Container
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from stability.diagnosis.outcome import Outcome, assess
 from stability.diagnosis.outcome.rules import largest_rise
 from stability.diagnosis.outcome.words import loss_name, outcome_in_words
 from stability.lab import labels
+from stability.lab.bench import View
 from stability.lab.challenges import exercise_of
 from stability.lab.state import Branch, LabState
 from stability.markup import Html, join, options, swatch, tag
@@ -19,20 +21,25 @@ from stability.model.sampling import sample
 from stability.training.examine import curves_of, safe_step
 from stability.training.history import MEASURES
 from stability.training.runner import Runner
+from stability.training.schedules import learning_rate
 from stability.training.text import decode, encode
+from stability.training.timeline import Timeline
+from stability.widgets.lab.buttons import button, remover
 from stability.widgets.lab.caption import caption
-from stability.widgets.lab.charts import SMALL_CHARTS, charts
-from stability.widgets.lab.verdict import rules, verdict
+from stability.widgets.lab.charts import charts
+from stability.widgets.lab.verdict import question, rules, verdict
 from stability.widgets.widget import Frame, Readout
 from stability.wording import figure, plural, precise
 
 PROMPT = "the "
 SAMPLE_DRAWS = uniforms(0, 0, 48)
-DETAILS = (*SMALL_CHARTS, "heads", "sample")
+DETAILS = ("heads", "sample")
 """The parts that a frame may leave out, and so leave as they were."""
+_ENDINGS: WeakKeyDictionary[Timeline, str] = WeakKeyDictionary()
+"""A run that is over never changes."""
 
 
-def frame(lab: LabState, close: bool = False, details: Container[str] = DETAILS) -> Frame:
+def frame(lab: LabState, view: View, details: Container[str] = DETAILS) -> Frame:
     """Until the clock's step has been replayed, the slots that need its weights are left out."""
     shown: Frame = {
         "step": Readout(lab.step, f"step {lab.step:,}"),
@@ -44,7 +51,9 @@ def frame(lab: LabState, close: bool = False, details: Container[str] = DETAILS)
         "rules": rules(lab),
         "text_in_use": _text_in_use(lab),
         "result": _result(lab),
-        **charts(lab, close, details),
+        "question": question(lab),
+        "effect": _effect(lab, view.afresh),
+        **charts(lab, view),
     }
     run = lab.shown()
     if run is not None:
@@ -72,13 +81,15 @@ def _measures(lab: LabState, run: Runner, probe: Probe, details: Container[str])
     for name in MEASURES:
         # At the newest step there is no gradient yet, so the one before it stands in.
         values[name] = logs.at(min(step, len(logs) - 1))[name] if len(logs) else None
+    latest = min(step, run.plan.steps - 1)
+    values["rate"] = learning_rate(run.plan.settings_at(latest), latest)
+    on_training = run.plan.settings_at(step).memorises and len(logs)
+    values["loss"] = values["train_loss" if on_training else "val_loss"]
     for name, value in values.items():
         shown[name] = Readout(np.nan, "–") if value is None else Readout(value, precise(value))
     if values["update_norm"] == 0:
         shown["update_norm"] = Readout(0, "not applied")
-    on_training = run.plan.settings_at(step).memorises and len(logs)
-    loss = figure(values["train_loss" if on_training else "val_loss"])
-    shown["glance"] = f"Loss {loss} · largest score {figure(probe.max_score)}"
+    shown["glance"] = f"Loss {figure(values['loss'])} · largest score {figure(probe.max_score)}"
     if step == lab.timeline.diverged_at:
         shown["glance"] = "Diverged"
     with np.errstate(all="ignore"):
@@ -90,31 +101,34 @@ def _measures(lab: LabState, run: Runner, probe: Probe, details: Container[str])
     return shown
 
 
-def _button(command: str, value: object, *words: str, **attributes: object) -> Html:
-    return tag("button", *words, type="button", data_command=command, value=value, **attributes)
-
-
-def _remove(command: str, value: object, what: str) -> Html:
-    return _button(command, value, "×", aria_label=f"Remove {what}", class_="remove")
+def _effect(lab: LabState, afresh: bool) -> str:
+    """What changing a setting would do, as `LabState.revise` decides it."""
+    step = 0 if afresh else lab.step_to_change
+    if step >= lab.branch.attempted:
+        how = "from this step on" if step else "which has not started"
+        return f"A change alters this run, {how}."
+    if not lab.free_name:
+        return "A change needs a new run, and there are four. Remove one."
+    where = "this step" if step == lab.step and step else f"step {step:,}"
+    return f"A change starts another run, {lab.free_name}, at {where}. This one stays."
 
 
 def _branches(lab: LabState) -> Html:
-    described = labels.branches({name: each.plan for name, each in lab.timelines.items()})
+    described = labels.branches(lab.plans)
     rows = []
     for name, branch in lab.branches.items():
         letter = swatch(f"branch-{name}", tag("b", name))
         parts = letter, tag("span", described[name]), tag("small", fate(branch))
         pressed = str(name == lab.active).lower()
-        choice = _button("select", name, *parts, aria_pressed=pressed)
-        removal = _remove("remove", name, f"branch {name}") if len(lab.branches) > 1 else ""
+        choice = button("select", name, *parts, aria_pressed=pressed)
+        removal = remover("remove", name, f"branch {name}") if len(lab.branches) > 1 else ""
         rows.append(tag("li", choice, removal))
     return join(*rows)
 
 
 def _others(lab: LabState) -> Html:
     others = [name for name in reversed(lab.branches) if name != lab.active]
-    choices = {name: f"branch {name}" for name in others} | {"": "no other"}
-    return options(choices, next(iter(choices)))
+    return options({"": "no other branch"} | {name: f"branch {name}" for name in others}, "")
 
 
 def fate(branch: Branch) -> str:
@@ -123,6 +137,12 @@ def fate(branch: Branch) -> str:
         return f"training, {timeline.step / branch.goal:.0%}"
     if not timeline.run.finished:
         return ""
+    if timeline not in _ENDINGS:
+        _ENDINGS[timeline] = _ending(timeline)
+    return _ENDINGS[timeline]
+
+
+def _ending(timeline: Timeline) -> str:
     curves = curves_of(timeline)
     assessment = assess(curves)
     if assessment.outcome is Outcome.DIVERGED:
@@ -136,11 +156,15 @@ def fate(branch: Branch) -> str:
 
 
 def _events(lab: LabState) -> Html:
-    plan = lab.timeline.plan
-    described = [labels.event(event, plan) for event in plan.events]
-    return join(
-        *(tag("li", tag("span", w), _remove("forget", i, w)) for i, w in enumerate(described))
-    )
+    """Those that an exercise came with cannot be removed."""
+    plan, exercise = lab.timeline.plan, exercise_of(lab.experiment())
+    given = exercise.plan.events if exercise else ()
+    rows = []
+    for place, event in enumerate(plan.events):
+        words = labels.event(event, plan)
+        removal = "" if event in given else remover("forget", place, words)
+        rows.append(tag("li", tag("span", words), removal))
+    return join(*rows)
 
 
 def _result(lab: LabState) -> Html:
@@ -166,7 +190,7 @@ def _rewind(lab: LabState) -> Html:
     if not lab.at_end:
         return join()
     step = safe_step(lab.timeline)
-    return _button("seek", step, f"Go back to step {step:,}", data_live_only="")
+    return button("seek", step, f"Go back to step {step:,}", data_live_only="")
 
 
 def _heads(run: Runner, colour: str) -> Html:

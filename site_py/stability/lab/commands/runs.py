@@ -1,70 +1,18 @@
-"""What the lab's page can ask for. Every command leaves the lab as it was if it is refused.
-
-Each declares its kind, and `answers.py` and the page derive all else from that.
-"""
+"""The commands that look at runs, train and change them, and open others."""
 
 import base64
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from enum import Enum, auto
-from typing import Any, NamedTuple, TypedDict
 
 from stability.errors import InputError, naming
-from stability.lab import fields, saved, sweeps
+from stability.lab import fields, saved
 from stability.lab.bench import Bench
-from stability.lab.challenges import CHALLENGES, predicted_plan
-from stability.lab.exercises import from_form
+from stability.lab.commands.declaring import Drawing, Kind, Result, command
 from stability.lab.saved import SavedBranch, SavedExperiment
 from stability.lab.state import LabState
 from stability.numerals import read_number
 from stability.training import own_guard
 from stability.training.corpus import Corpus, alice
-from stability.training.examine import safe_step
 from stability.training.plan import BadBatch, Drop, Plan
-
-
-class Kind(Enum):
-    VIEW = auto()
-    """Changes nothing in the experiment, and works while one waits to be opened."""
-    MOVE = auto()
-    """Moves through an open experiment, or trains it on."""
-    EDIT = auto()
-    """Changes branches of an open experiment."""
-    REPLACE = auto()
-    """Puts another experiment in its place."""
-    UNDO = auto()
-
-
-class Result(TypedDict, total=False):
-    """What a command adds to the reply."""
-
-    notice: str
-    download: tuple[str, str]
-    """A file's name and content."""
-    sweep: sweeps.Sweep
-    text: tuple[str, str]
-    """The digest and content of a reader's text, for the page to keep."""
-
-
-Action = Callable[[Bench, Any], Awaitable[Result | None]]
-
-
-class Command(NamedTuple):
-    kind: Kind
-    act: Action
-    hurried: bool
-    """Its frame must come at once, and can do without what is slow to draw."""
-
-
-COMMANDS: dict[str, Command] = {}
-
-
-def command(kind: Kind, hurried: bool = False) -> Callable[[Action], Action]:
-    def declare(act: Action) -> Action:
-        COMMANDS[act.__name__.removesuffix("_")] = Command(kind, act, hurried)
-        return act
-
-    return declare
 
 
 @command(Kind.VIEW)
@@ -74,15 +22,26 @@ async def look(bench: Bench, _: None) -> None:
 
 @command(Kind.VIEW)
 async def view(bench: Bench, span: str) -> None:
-    bench.close = span == "close"
+    bench.view.close = span == "close"
+
+
+@command(Kind.VIEW)
+async def large(bench: Bench, measure: str) -> None:
+    bench.view.large = measure
+
+
+@command(Kind.VIEW)
+async def afresh(bench: Bench, chosen: str) -> None:
+    bench.view.afresh = bool(chosen)
 
 
 @command(Kind.VIEW)
 async def edge(bench: Bench, shown: str) -> None:
     bench.lab.shows_edge = bool(shown)
+    bench.view.large = "edge" if shown else bench.view.large
 
 
-@command(Kind.VIEW, hurried=True)
+@command(Kind.VIEW, Drawing.HURRIED)
 async def pause(bench: Bench, _: None) -> None:
     bench.lab.running = False
 
@@ -101,7 +60,7 @@ async def trust(bench: Bench, codes: list[str]) -> None:
 @command(Kind.MOVE)
 async def run(bench: Bench, _: None) -> None:
     lab = bench.lab
-    lab.seek(_step_to_change(lab))
+    lab.seek(lab.step_to_change)
     lab.running = not lab.at_end
 
 
@@ -111,7 +70,7 @@ async def step(bench: Bench, _: None) -> None:
     bench.lab.tick()
 
 
-@command(Kind.MOVE, hurried=True)
+@command(Kind.MOVE, Drawing.HURRIED)
 async def seek(bench: Bench, to: str) -> Result:
     lab, wanted = bench.lab, round(float(to))
     lab.running = False
@@ -131,16 +90,11 @@ async def csv(bench: Bench, _: None) -> None:
     bench.wants_csv = True
 
 
-@command(Kind.MOVE)
-async def seeds(bench: Bench, beside: str) -> Result:
-    bench.lab.running = False
-    return {"sweep": sweeps.of_branches(bench.lab, beside)}
-
-
-@command(Kind.MOVE)
-async def compare(bench: Bench, choice: list[str]) -> Result:
-    bench.lab.running = False
-    return {"sweep": sweeps.against(*choice)}
+@command(Kind.MOVE, Drawing.IF_BUSY)
+async def picture(bench: Bench, wanted: list[str]) -> None:
+    """`widgets/lab/session.py` adds it to the reply."""
+    if wanted[0] != "sweep" and bench.lab.catching_up:
+        raise InputError("The runs are still catching up. Save the chart once they have.")
 
 
 @command(Kind.EDIT)
@@ -163,7 +117,7 @@ async def set_(bench: Bench, control: list[str]) -> None:
     name, value = fields.setting(control[0], control[1], bench.strengths)
     lab = bench.lab
     extends = name == "steps" and int(value) > lab.step and lab.timeline.diverged_at is None
-    at = lab.step if extends else _step_to_change(lab)
+    at = 0 if bench.view.afresh else lab.step if extends else lab.step_to_change
     if name == "steps" and int(value) < at:
         raise InputError(f"The run is past step {value:,} already. Go back, or press Reset.")
     lab.revise(lab.timeline.plan.changed(at, name, value))
@@ -197,7 +151,7 @@ async def forget(bench: Bench, place: str) -> None:
 @command(Kind.EDIT)
 async def guard(bench: Bench, code: str) -> None:
     """It is tried for a step if the run has got there, so that a plain mistake changes nothing."""
-    lab, at = bench.lab, _step_to_change(bench.lab)
+    lab, at = bench.lab, bench.lab.step_to_change
     plan = lab.timeline.plan.guarded(at, code)
     if not plan.guard_at(at):
         raise InputError("Write a guard first, or start from an example.")
@@ -215,38 +169,20 @@ async def without_code(bench: Bench, _: None) -> Result:
         name: replace(branch, plan=branch.plan.guarded(0, ""))
         for name, branch in bench.experiment.branches.items()
     }
-    await bench.open(replace(bench.experiment, branches=branches))
+    sweep = bench.experiment.sweep
+    has_code = sweep and any(plan.codes for plan in sweep.branches.values())
+    await bench.open(
+        replace(bench.experiment, branches=branches, sweep=None if has_code else sweep)
+    )
     return {"notice": "The code is left out, so the runs may differ from their author's."}
 
 
 @command(Kind.REPLACE)
-async def exercise(bench: Bench, form: dict[str, str]) -> None:
-    """Students start from the selected branch, at the clock's step."""
-    if bench.unopened:
-        raise InputError(bench.why_unopened)
-    lab = bench.lab
-    made = from_form(form, lab.timeline.plan, bench.experiment.text_digest)
-    start = {"A": SavedBranch(made.plan, _step_to_change(lab))}
-    await bench.install(SavedExperiment(start, exercise=made), lab.corpus)
-
-
-@command(Kind.REPLACE)
 async def preset(bench: Bench, name: str) -> Result:
-    await bench.start(name, bench.lab.corpus)
+    await bench.start(name, bench.lab.corpus, bench.sweeper.sweep)
     bench.lab.running = True
     caveat = "Presets are tuned for Alice; on your text this one may go another way."
     return {"notice": caveat if bench.lab.has_own_text else ""}
-
-
-@command(Kind.REPLACE)
-async def challenge(bench: Bench, choice: list[str]) -> None:
-    name, prediction = choice
-    if not prediction:
-        raise InputError("Make a prediction first.")
-    lab = bench.lab
-    await bench.start(CHALLENGES[name].preset, alice())
-    lab.revise(predicted_plan(CHALLENGES[name], int(prediction)))
-    lab.challenge, lab.prediction, lab.running = name, int(prediction), True
 
 
 @command(Kind.REPLACE)
@@ -293,15 +229,10 @@ async def undo(bench: Bench, _: None) -> Result:
         raise InputError("There is nothing to undo.")
     await bench.open(restored, loss.timelines)
     bench.losses.forget_latest()
-    moved = loss.branch and restored.branches.keys() - {*now.branches, loss.branch}
+    moved = loss.branch in now.branches and restored.branches.keys() - {*now.branches, loss.branch}
     if not moved:
         return {}
     return {"notice": f"Branch {loss.branch} holds newer work, so the old is back as {min(moved)}."}
-
-
-def _step_to_change(lab: LabState) -> int:
-    """The clock's. A run that is over goes back to where a change can do something."""
-    return safe_step(lab.timeline) if lab.is_over else lab.step
 
 
 def _plan_in_progress(lab: LabState) -> Plan:

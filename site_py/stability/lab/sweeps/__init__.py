@@ -1,0 +1,1 @@
+"""Sweeps: one setting at several values, over many seeds, and what the gaps mean."""
