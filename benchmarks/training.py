@@ -81,13 +81,13 @@ def worker_rate(
 
 def start_lab(page: Page, address: str, steps: int) -> None:
     instrumented(page).goto(address + lab_at(steps))
-    page.wait_for_selector("#lab[data-state=live] [data-slot=log_z_chart][role=img]")
+    page.wait_for_selector("#lab[data-state=live] [data-slot=chart][role=img]")
     page.evaluate("bench.longestTask = 0")
     page.click("[data-action=run]")
 
 
 def lab_rate(browser: Browser, address: str, pauses: list[float], tasks: list[float]) -> float:
-    """With all six charts on the screen."""
+    """With every chart on the screen."""
     with browser.new_page(viewport=TALL) as page:
         start_lab(page, address, 4000)
         (start, first), (end, last) = (page.evaluate(REACHING, s) for s in (200, 200 + STEPS))

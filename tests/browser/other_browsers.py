@@ -11,6 +11,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from stability.charts.seeds import lab_link
 from stability.experiments.recording.archive import load
 from stability.experiments.recording.presets import recording
+from tests.browser.test_lab import lab_at
 
 # A widget's inline `oninput` goes when its script has taken over.
 NONE_WAITING = """return [...document.querySelectorAll("[data-widget]")].every(root =>
@@ -110,6 +111,14 @@ def test_read_break_rescue_and_reopen(driver, address, tmp_path):
     wait_for(f"[data-state=live] output[name=val_loss][data-value='{loss}']")
     wait_for("[data-slot=chart].js-plotly-plot", "A diverged")
     driver.save_screenshot(tmp_path / "lab.png")
+
+    driver.get(address + "results/")
+    driver.get(address + lab_at(20))
+    wait_for("#lab[data-state=live]")
+    find("[data-drawer=sweep] > summary").click()
+    wait_for("[data-slot=sweep_forecast]", "30 runs")
+    find("[data-action=sweep]").click()
+    wait_for(".study-progress", "30 of 30 runs")
 
     find(".md-search__input").send_keys("qknorm")
     wait_for(".md-search-result__item", "QK-norm")

@@ -80,15 +80,16 @@ def test_the_chapter(arrive, address, cached):
 def test_the_lab(arrive, address, cached):
     page = arrive("lab/")
     lab = widget(page, "lab", "live" if cached else "recorded")
-    # One starts shut, and one open.
-    for drawer in ("guard", "seeds"):
+    for drawer in ("guard", "sweep"):
         lab.locator(f"[data-drawer={drawer}] > summary").click()
+    control(lab, "sweep_values").fill("0.5")
     step = lab.locator("[data-command=step]").first
     if cached:
         step.click()
         expect(readout(lab, "step")).to_have_text("step 1")
     leave_and_return(page, [address + "hosting/"], cached)
     expect(lab.locator(".editor textarea")).to_have_value(re.compile("def on_"))
+    expect(control(lab, "sweep_values")).to_have_value("0.5")
     if cached:
         step.click()
         expect(readout(lab, "step")).to_have_text("step 2")

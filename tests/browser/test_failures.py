@@ -83,6 +83,7 @@ def test_a_data_file_is_named_and_a_retry_works(visit, faults, name, file):
 def test_a_worker_that_dies_mid_run_loses_nothing(visit):
     page = visit(lab_at(50_000, 5), clock=True)
     lab = widget(page, "lab", "live")
+    lab.get_by_text("Bad batches, drops and forks").click()
     press(lab, "Feed a bad batch of")
     page.wait_for_function("document.querySelector('[name=clock]').value > 100")
     worker = python_worker(page)
