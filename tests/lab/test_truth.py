@@ -234,5 +234,6 @@ def test_labels_name_drops_and_bad_batches():
 
 def test_a_cure_that_has_just_been_turned_on_is_not_advised():
     run = recording("overflow")
-    cured = run.rewound(run.plan.changed(475, "qk_norm", True), 475)
-    assert "QK-norm is on now" in caption(cured, 475, cured.probe())
+    for change, words in ((("qk_norm", True), "QK-norm on"), (("lr", 0.01), "learning rate 0.01")):
+        cured = run.rewound(run.plan.changed(475, *change), 475)
+        assert f"It now has {words}: train on" in caption(cured, 475, cured.probe())

@@ -17,6 +17,7 @@ from stability.diagnosis.outcome.rules import (
 )
 from stability.diagnosis.outcome.words import TRIVIAL, loss_name, sentence
 from stability.experiments.definitions.guards import SHORT_MEMORY
+from stability.lab import labels
 from stability.lab.exercises import DROPS
 from stability.markup import Html, join, tag
 from stability.model.probes import Probe
@@ -25,7 +26,7 @@ from stability.training.overflow import SCORING, Overflow, latest_bout, tell
 from stability.training.own_guard import CHANGED
 from stability.training.settings import Settings
 from stability.training.timeline import Timeline
-from stability.wording import figure, plural, precise
+from stability.wording import figure, listed, plural, precise
 
 RECENT = 300
 """For this many steps, an incident is still news."""
@@ -103,8 +104,10 @@ def _trouble(
         return state, "It is your own guard that skips them, by returning None."
     cures = _cures(gravest, settings)
     now = timeline.plan.settings_at(curves.step)
-    if gravest.kind in LARGE_SCORES and not over and now.qk_norm and not settings.qk_norm:
-        return state, "QK-norm is on now: train on, and see if it helps."
+    tried = [name for name in cures if getattr(now, name) != getattr(settings, name)]
+    if tried and not over and gravest.kind != STOPPED:
+        in_use = listed([labels.setting(name, getattr(now, name)) for name in tried])
+        return state, f"It now has {in_use}: train on, and see if that helps."
     if gravest.kind == STOPPED:
         back = f"Go back to step {safe_step(timeline):,}"
     elif gravest.kind in ("stall", *LARGE_SCORES) or not gravest.start:
