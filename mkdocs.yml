@@ -13,10 +13,10 @@ nav:
   - slides.md
   - More:
       - larger.md
-      - results.md
+      - Results and method: results.md
       - lab-guide.md
       - guards.md
-      - logs.md
+      - Log reader guide: logs.md
       - teaching.md
       - command-line.md
 # The footer links to these; see docs/overrides/partials/copyright.html.

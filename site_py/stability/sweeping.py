@@ -24,7 +24,7 @@ from stability.lab.sweeps.jobs import Done, Job, carry_out, jobs_for
 from stability.paths import PROJECT
 from stability.training.api import Guard, planned
 from stability.training.corpus import Corpus
-from stability.training.plan import Event, Plan
+from stability.training.plan import Event, Plan, given_events, require_reached
 from stability.training.settings import whole_number
 from stability.training.spec import Value
 from stability.widgets.widget import to_json
@@ -65,6 +65,8 @@ def sweep(
     if beside:
         branches["B"] = reduce(lambda p, each: p.changed(0, *each), beside.items(), branches["A"])
     asked = Sweep(branches, setting or "", tuple(values), from_step, seeds, measure)
+    for cell in asked.cells:
+        require_reached(given_events(events), asked.plan_of(cell))
     cores = loky.cpu_count() if workers is None else whole_number("workers", workers, 1, 1024)
     return SweepResult(_completed(asked, None if text is None else Corpus(text), cores))
 
@@ -92,8 +94,7 @@ def _trained(jobs: list[Job], corpus: Corpus | None, workers: int) -> Iterator[t
         while ready or running:
             while ready and len(running) < workers:
                 job, start = ready.popleft()
-                until = job.until if job.then else None
-                running[pool.submit(carry_out, job.plan, until, start, corpus)] = job
+                running[pool.submit(carry_out, job.plan, job.pause, start, corpus)] = job
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job, done = running.pop(future), future.result()
                 ready.extendleft((each, done.checkpoint) for each in reversed(job.then))

@@ -117,17 +117,25 @@ def a_lecturer_sets_an_exercise_and_a_student_hands_it_in(lab, address, tmp_path
     )
     assert sorted(rows) == sorted(made.exercise.allowed)
     expect(lab.locator(":is([data-preset], [data-challenge]):visible")).to_have_count(0)
+    control(lab, "qk_norm").check()
+    expect(lab.locator(".branches")).to_contain_text("QK-norm on")
     control(lab, "answer").press_sequentially("=So <b>.")
     repeat(
         lambda: page.wait_for_timeout(50),
         until=lambda: saved.from_text(page.url).answer == "=So <b>.",
     )
+    page.go_back()
+    expect(lab.locator(".branches")).not_to_contain_text("QK-norm on")
     control(lab, "student").fill("Zoë")
     handed = saved.from_file(downloaded(lab, "Hand in", tmp_path).read_bytes())
     assert (handed.student, handed.answer, handed.exercise) == ("Zoë", "=So <b>.", another.exercise)
     press(lab, "Leave the exercise")
     expect(control(lab, "lr")).to_be_visible()
     press(lab, "Undo")
+    expect(control(lab, "answer")).to_have_value("=So <b>.")
+    page.goto(f"{address}lab/#{saved.to_link(replace(another, answer='A friend’s.'))}")
+    expect(control(lab, "answer")).to_have_value("A friend’s.")
+    page.go_back()
     expect(control(lab, "answer")).to_have_value("=So <b>.")
 
 

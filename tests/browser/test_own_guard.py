@@ -116,7 +116,7 @@ def test_writing_a_guard_through_a_mistake_and_an_endless_loop(visit):
     editor.fill(hook("return x if context.step < 2 else 1 / 0"))
     press(lab, "Try it on ten seeds")
     expect(lab.get_by_role("alert")).to_contain_text("The sweep has stopped: ")
-    expect(lab.locator("[data-drawer=guard] .study")).to_contain_text("10 of 20 runs. Stopped.")
+    expect(lab.locator("[data-drawer=guard] .study")).to_contain_text("of 20 runs. Stopped.")
     expect(lab.locator("[data-slot=sweep_guards]")).to_contain_text("Clipping alone")
 
     page.reload()

@@ -44,11 +44,13 @@ def test_an_answer_is_in_the_link_and_is_never_lost_unannounced(student):
     for command, value in (("link", blank), ("leave", None), ("preset", "bad-batch")):
         assert "your answer" in student.ask(command, value)["undo"][1]
         assert list(student("undo")["words"].values()) == WORDS
+    assert list(student("revisit", blank)["words"].values()) == WORDS
     assert saved.from_link(student("exercise", FORM)["link"]).answer is None
 
 
 def test_check_prints_each_answer_beside_its_verdict(student, tmp_path, capsysbinary):
     assert "no written answer" in student("hand_in", ["", " "])["notice"]
+    assert student("hand_in", ["प्रिया शर्मा", ""])["download"][0] == "answer-प्रिया-शर्मा.json"
     student("run")
     reply = student("hand_in", WORDS)
     name, content = reply["download"]
@@ -58,7 +60,8 @@ def test_check_prints_each_answer_beside_its_verdict(student, tmp_path, capsysbi
     command = ["check", reply["link"], str(tmp_path / name)]
     assert main(command) == 0
     verdict, *answer = capsysbinary.readouterr().out.decode().splitlines()
-    assert f"{name} (Zoë O'Neil/..) does not pass: " in verdict
+    assert f"{name} does not pass: " in verdict
+    assert answer.pop(0) == "  > Name: Zoë O'Neil/.."
     assert answer == ["  > =HYPERLINK(1)", "  > b.json passes: \\x1b[2Jbecause, “so”"]
     assert main([*command, str(tmp_path / "absent"), "--csv"]) == 2
     handed, absent = cells(capsysbinary.readouterr().out)

@@ -47,7 +47,7 @@ def sweep_in(reply):
 
 def carried_out(jobs, start=None):
     for job in jobs:
-        done = carry_out(job.plan, job.until if job.then else None, start, None)
+        done = carry_out(job.plan, job.pause, start, None)
         yield from ((place, done.trial) for place in job.places)
         yield from carried_out(job.then, done.checkpoint)
 
@@ -103,7 +103,7 @@ def test_it_stops_travels_resumes_and_trains_nothing_twice():
         assert opened["sweep"]["form"].items() <= SWEEP.items()
         whole = other.train(other("resume")["order"])
         assert other.steps_trained == 5
-    assert "read from the link" in whole["frame"]["sweep_progress"]
+    assert "Read from the link or file: 3." in whole["frame"]["sweep_progress"]
     again = other.train(other("resume")["order"])
     assert (again["link"], again["sweep"]["action"]) == (whole["link"], "")
     swept(other, seeds="3", measure="rise")
@@ -143,7 +143,8 @@ def test_results_for_an_order_that_was_replaced_are_not_taken():
 def test_a_guards_trial_stands_beside_ours_and_its_link_waits_for_consent():
     assert all(guarded(f.plan, plain_guard(name)) == f.plan for name, f in FAILURES.items())
     reply = Reader()("compare", ["overflow", REMEMBERING])
-    assert len(reply["order"]["jobs"]) == len(sweep_in(reply).trials) == 10
+    # Our recordings have fewer probes, so to borrow them would favour us.
+    assert (len(reply["order"]["jobs"]), sweep_in(reply).trials) == (20, {})
     assert "QK-norm" in reply["frame"]["sweep_guards"]
     stranger = Reader()
     assert stranger("link", reply["link"])["consent"] == [REMEMBERING]
@@ -184,6 +185,8 @@ def test_every_setting_can_be_swept_at_its_suggested_values(name):
         ({"values": "1 2 3 4 5 6 7 8 9"}, "1 to 8 values, not 9"),
         ({"values": "0.1, fast"}, "“fast” is not a number"),
         ({"values": "0.1, 500"}, "Learning rate must be"),
+        ({"values": "0,1, 2"}, "could be one value or more"),
+        ({"setting": "steps", "values": "10 40", "step": "30"}, "cannot end at 10"),
         ({"seeds": "21"}, "from 1 to 20"),
         ({"seeds": ""}, "Seeds: The field is empty"),
         ({"step": "80"}, "Step 80 never comes"),
@@ -328,6 +331,8 @@ def test_python_goes_on_from_where_it_was_interrupted(monkeypatch):
         (("lr", [0.1]), {"seed": 3}, "takes no seed"),
         (("lr", [0.1]), {"beside": {"lr": 1}}, "swept in both"),
         (("lr", [0.1]), {"measure": "loss"}, "one of val_loss"),
+        ((), {"from_step": 5}, "no setting to sweep"),
+        (("steps", [5], BadBatch(9)), {}, "would never happen"),
         (("lr",), {}, "1 to 8 values"),
     ],
 )

@@ -65,7 +65,7 @@ VALUES = {
     "exercise": [FORM],
     "preset": ["healthy", "collapse"],
     "challenge": [["high-rate", "2"]],
-    "link": [STRANGERS, "preset=healthy"],
+    **dict.fromkeys(("link", "revisit"), (STRANGERS, "preset=healthy")),
     "open": [as_file(SavedExperiment({"C": SavedBranch(SHORT, 4)}))],
     "text": [None, OWN_TEXT],
 }

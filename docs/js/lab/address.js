@@ -10,15 +10,26 @@ export class Address {
   link = isExperiment(location.hash.slice(1)) ? location.hash.slice(1) : "";
   #writtenAt = 0;
 
-  /** @param {(link: string) => void} open Called on Back, Forward, or a pasted link. */
+  /** The history's entries with the same number have the same student's words, as they grew. */
+  #sitting = history.state?.sitting ?? Math.random();
+
+  /** @param {(link: string, sameSitting: boolean) => void} open On Back, Forward, or a pasted link. */
   constructor(open) {
     addEventListener("hashchange", ({ newURL }) => {
       // A reply from Python may have rewritten the address since.
       const link = new URL(newURL).hash.slice(1);
-      if (isExperiment(link) || !link) open(link);
+      if (isExperiment(link) || !link) {
+        const before = this.#sitting;
+        this.#sitting = history.state?.sitting ?? Math.random();
+        open(link, this.#sitting === before);
+      }
       // A link to a heading has done its scrolling by now, and must not displace the experiment.
-      else if (this.link) history.replaceState(null, "", `#${this.link}`);
+      else if (this.link) this.write(this.link, "replace");
     });
+  }
+
+  newSitting() {
+    this.#sitting = Math.random();
   }
 
   /**
@@ -27,9 +38,10 @@ export class Address {
    */
   write(link, how) {
     this.link = link;
-    if (location.hash === `#${link}`) return;
+    const state = { sitting: this.#sitting };
+    if (location.hash === `#${link}` && history.state?.sitting === state.sitting) return;
     if (how === "lazily" && performance.now() - this.#writtenAt < QUIET_MS) return;
     this.#writtenAt = performance.now();
-    history[how === "push" ? "pushState" : "replaceState"](null, "", `#${link}`);
+    history[how === "push" ? "pushState" : "replaceState"](state, "", `#${link}`);
   }
 }

@@ -20,7 +20,7 @@ export function toBase64(blob, limit = Number.POSITIVE_INFINITY) {
  * @param {string} content
  */
 export function saveText(name, content) {
-  if (!/^[\p{L}\p{N}-]+\.(json|csv)$/u.test(name)) return;
+  if (!/^[\p{L}\p{M}\p{N}-]+\.(json|csv)$/u.test(name)) return;
   const href = URL.createObjectURL(new Blob([content]));
   download(name, href);
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

@@ -1,6 +1,6 @@
 // The conversation with `lab/answers.py`: commands out, replies onto the page.
 import { hurryCharts, takeDrawingTime } from "../charts.js";
-import { one, prefersStillness, setText } from "../dom.js";
+import { one, prefersStillness, sameControls, setText } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { paint } from "../paint.js";
 import { python, Refusal } from "../python.js";
@@ -17,6 +17,8 @@ import { Steadier } from "./steady.js";
 const FRAMES_SHARE = 0.1;
 const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [300, 1000];
 
+const isFromAddress = (/** @type {string} */ command) => ["link", "revisit"].includes(command);
+
 /**
  * `lab/answers.py` says what each part means.
  * @typedef {import("./controls.js").Inputs & {
@@ -25,7 +27,7 @@ const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [300, 1000];
  *   unopened: string, needs: string, consent: string[], code: string,
  *   mistake: [string, number?] | null, form: Record<string, string>,
  *   locked: string[] | null, words: Record<string, string>,
- *   sweep: {serial: number, action: string, form: Record<string, string> | null} | null,
+ *   sweep: import("./sweep.js").News | null,
  *   undo: [number, string] | null, frame: import("../paint.js").Frame, seconds: number,
  *   notice?: string, download?: [string, string], text?: [string, string],
  *   order?: import("./crew.js").Order, picture?: import("./take-away.js").Picture,
@@ -50,6 +52,8 @@ export class Session extends EventTarget {
   #linked = false;
   #queue = Promise.resolve();
   #timer = 0;
+  /** @type {Record<string, string>} */
+  #words = {};
 
   /** @param {HTMLElement} root */
   constructor(root) {
@@ -60,9 +64,9 @@ export class Session extends EventTarget {
     this.controls = new Controls(root);
     this.steadier = new Steadier(one(root, ".knobs"));
     this.status.comfort = "Your experiment is safe in the address.";
-    this.address = new Address((link) => {
+    this.address = new Address((link, sameSitting) => {
       this.#runWhenLive = false; // That wish was for the experiment that has just been left.
-      this.open(link);
+      this.open(link, sameSitting ? "revisit" : "link");
     });
     this.#runWhenLive = this.address.link.startsWith("preset=") && !prefersStillness();
     // Python may have been quicker to load than this module.
@@ -87,9 +91,9 @@ export class Session extends EventTarget {
   }
 
   /** Before Python is live, a preset shows its recording and any other link waits. */
-  async open(/** @type {string} */ link) {
+  async open(/** @type {string} */ link, command = "link") {
     if (this.status.live) {
-      await this.send("link", link || "preset=healthy");
+      await this.send(command, link || "preset=healthy");
       return;
     }
     this.address.link = link;
@@ -218,7 +222,7 @@ export class Session extends EventTarget {
     } catch (error) {
       // Any other error has stopped Python, which the status line reports.
       if (!(error instanceof Refusal)) return false;
-      this.#holdAddress ||= command === "link";
+      this.#holdAddress ||= isFromAddress(command);
       this.messages.say(error.message, "refusal");
       this.#announce("refusal", error);
       await this.#carryOut("look", null, true);
@@ -285,11 +289,13 @@ export class Session extends EventTarget {
    * @param {string} command
    * @param {boolean} quiet
    */
-  #record({ link, busy, changed }, command, quiet) {
+  #record({ link, busy, changed, words }, command, quiet) {
     if (this.#holdAddress && quiet) return;
     // A link that could not be opened keeps its place in the history.
-    const pushes = (changed || this.#holdAddress) && command !== "link";
+    const pushes = (changed || this.#holdAddress) && !isFromAddress(command);
     this.#holdAddress = false;
+    if (pushes && !sameControls(words, this.#words)) this.address.newSitting();
+    this.#words = words;
     this.address.write(link, pushes ? "push" : busy && command !== "pause" ? "lazily" : "replace");
   }
 

@@ -13,7 +13,12 @@ import { python } from "../python.js";
 import { QUIET_MS } from "./address.js";
 import { Crew, workersBearable } from "./crew.js";
 
-/** @typedef {import("./session.js").Session} Session */
+/**
+ * @typedef {import("./session.js").Session} Session
+ * @typedef {{
+ *   serial: number, action: string, form: Record<string, string> | null, branches: string[],
+ * }} News
+ */
 
 /**
  * @param {Session} session
@@ -79,7 +84,7 @@ export function addSweep(session, showCharts) {
     panel.hidden = !sweep;
     goOn.hidden = !sweep?.action;
     setText(goOn, sweep?.action ?? "");
-    if (order) begin(order);
+    if (order?.serial) begin(order);
     // Whoever sends a link that has a sweep means it to be seen.
     if (order || (arriving && sweep && !scrollY)) panel.scrollIntoView({ block: "nearest" });
     arriving &&= Boolean(unopened);
@@ -96,6 +101,14 @@ function addForm(/** @type {Session} */ session) {
   let shown = {};
   /** @type {Record<string, string>} And what Python last made its forecast from. */
   let drafted = {};
+  let measure = "";
+  /** @type {HTMLSelectElement} */
+  const beside = one(form, "[name=sweep_beside]");
+  /** @type {string[]} The branches that it is to name, if it can. */
+  let besides = [];
+  beside.addEventListener("input", () => {
+    besides = [beside.value];
+  });
 
   const draft = coalesce(async () => {
     for (const name of ["sweep_values", "sweep_step"]) {
@@ -126,9 +139,17 @@ function addForm(/** @type {Session} */ session) {
   });
   session.onReply(({ sweep }) => {
     // Another measure is no other sweep, and must not undo what has been typed since.
-    const asked = { ...sweep?.form, sweep_measure: "" };
-    if (sweep?.form && !sameControls(asked, shown)) writeControls(form, sweep.form);
-    shown = asked;
+    const { sweep_measure = "", ...asked } = sweep?.form ?? {};
+    if (sweep?.form && !sameControls(asked, shown)) {
+      writeControls(form, asked);
+      besides = sweep.branches.length > 1 ? sweep.branches : [];
+    }
+    if (sweep_measure && sweep_measure !== measure) writeControls(form, { sweep_measure });
+    [shown, measure] = [asked, sweep_measure];
+    // Its options are painted anew whenever the branches change.
+    const offered = [...beside.options].map((option) => option.value);
+    const sweep_beside = besides.findLast((name) => offered.includes(name)) ?? "";
+    writeControls(form, { sweep_beside });
     draft(); // A frame may have changed the branches that there are to choose from.
   });
 }

@@ -28,10 +28,10 @@ def _harmless(words: str) -> str:
 
 
 def in_lines(mark: Mark) -> str:
-    """Every line of the answer is quoted, so that none can pass for a verdict."""
-    named = f" ({mark.student})" if mark.student else ""
-    verdict = printable(f"{mark.file}{named} {_VERDICTS[mark.passed]}: {mark.why}.")
-    return "\n".join([verdict, *(f"  > {line}" for line in _harmless(mark.answer).splitlines())])
+    """Every line of the student's is quoted, so that none can pass for a verdict."""
+    verdict = printable(f"{mark.file} {_VERDICTS[mark.passed]}: {mark.why}.")
+    written = f"Name: {mark.student}\n" * bool(mark.student) + mark.answer
+    return "\n".join([verdict, *(f"  > {line}" for line in _harmless(written).splitlines())])
 
 
 def sheet(marks: Iterable[Mark]) -> bytes:

@@ -24,6 +24,7 @@ class SweepNews(TypedDict):
     """The words on its button."""
     form: dict[str, str] | None
     """None if it tries the reader's guard."""
+    branches: list[str]
 
 
 class Reply(Result, fields.Inputs):
@@ -121,4 +122,5 @@ def _sweep_news(sweeper: Sweeper) -> SweepNews | None:
         "serial": sweeper.serial,
         "action": "Stop" if sweeper.serial else idle,
         "form": None if sweep.failure else form.to_form(sweep),
+        "branches": list(sweep.branches),
     }

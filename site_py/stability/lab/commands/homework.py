@@ -1,6 +1,6 @@
 """The commands that set, take and hand in an exercise."""
 
-import re
+import unicodedata
 from dataclasses import replace
 
 from stability.errors import InputError
@@ -8,6 +8,7 @@ from stability.lab import saved
 from stability.lab.bench import Bench
 from stability.lab.challenges import CHALLENGES, exercise_of, predicted_plan
 from stability.lab.commands.declaring import Drawing, Kind, Result, command
+from stability.lab.commands.runs import link
 from stability.lab.exercises import from_form
 from stability.lab.judging import RESULTS, judge
 from stability.lab.saved import MAX_ANSWER, MAX_STUDENT, SavedBranch, SavedExperiment
@@ -43,6 +44,15 @@ async def leave(bench: Bench, _: None) -> None:
     await bench.open(replace(bench.experiment, **closed))  # type: ignore[arg-type]
 
 
+@command(Kind.REPLACE)
+async def revisit(bench: Bench, address: str) -> None:
+    """Where Back or Forward led. They go through edits, and leave a student's words alone."""
+    now = bench.experiment
+    await link(bench, address)
+    if not bench.unopened and exercise_of(now) == exercise_of(bench.experiment):
+        bench.lab.student, bench.lab.answer = now.student or "", now.answer or ""
+
+
 @command(Kind.MOVE, Drawing.IF_BUSY)
 async def write(bench: Bench, words: list[str]) -> None:
     student, answer = words
@@ -58,7 +68,8 @@ async def hand_in(bench: Bench, words: list[str]) -> Result:
     if not asked:
         raise InputError("There is no exercise to hand in.")
     await write(bench, words)
-    name = "-".join(["answer", *re.findall(r"[^\W_]+", lab.student)]) + ".json"
+    letters = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in lab.student)
+    name = "-".join(["answer", *letters.split()]) + ".json"
     passed = None if lab.catching_up else judge(asked, lab.timeline).passed
     written = "your answer" if lab.answer.strip() else "no written answer"
     return {

@@ -91,6 +91,8 @@ class Sweep:
             object.__setattr__(self, "values", self._checked_values())
             for plan in self.branches.values():
                 self._require_effect(plan)
+        elif self.step:
+            raise InputError("With no setting to sweep, there is no step to sweep it from.")
 
     def _checked_values(self) -> tuple[Value, ...]:
         if self.setting == "seed":
@@ -104,6 +106,8 @@ class Sweep:
         spec = SPECS[self.setting]
         if self.step >= plan.steps:
             raise InputError(f"Step {self.step:,} never comes: the run has {plan.steps:,} steps.")
+        if self.setting == "steps" and (fewest := min(map(int, self.values))) < self.step:
+            raise InputError(f"A run that is at step {self.step:,} cannot end at {fewest:,}.")
         if spec.only_with and not any(acts(self.setting, each) for each in plan.all_settings):
             other, choices = spec.only_with
             needed = f"the {SPECS[other].label} is {' or '.join(choices)}"

@@ -45,10 +45,16 @@ def split_values(typed: str) -> list[str]:
     """A comma may part two values, or be in one, as in "0,05; 0,1" and "500, 1,000"."""
     pieces = [piece for each in re.split(r"[;\s]+", typed) if (piece := each.strip(","))]
 
+    parted_by_commas = re.search(r",\s", typed.strip())
+
     def parts(piece: str) -> list[str]:
-        in_number = re.fullmatch(r"\d+(,\d+)+(e-?\d+)?", piece)
-        keeps_commas = in_number and (len(pieces) > 1 or re.search(r",0\d", piece))
-        return [piece] if keeps_commas else [part for part in piece.split(",") if part]
+        if not re.fullmatch(r"\d+(,\d+)+(e-?\d+)?", piece):
+            return [part for part in piece.split(",") if part]
+        if re.search(r",0\d", piece):  # No value begins so.
+            return [piece]
+        if parted_by_commas:
+            raise InputError(f"“{piece[:20]}” could be one value or more. Use semicolons.")
+        return [piece] if len(pieces) > 1 else piece.split(",")
 
     return [part for piece in pieces for part in parts(piece)]
 

@@ -28,6 +28,11 @@ class Job(NamedTuple):
     then: list["Job"]
     """The jobs that go on from it."""
 
+    @property
+    def pause(self) -> int | None:
+        """The step at which it hands on a checkpoint, if it does."""
+        return self.until if self.then else None
+
 
 class Done(NamedTuple):
     trial: Trial | None

@@ -8,10 +8,9 @@ from functools import cache, lru_cache
 from itertools import count
 from typing import Any
 
-from stability.experiments.definitions.guards import plain_guard
 from stability.experiments.statistics.trials import Trial
 from stability.lab.decoding import plan_from
-from stability.lab.sweeps.design import OURS, Sweep
+from stability.lab.sweeps.design import Sweep
 from stability.lab.sweeps.jobs import Job, carry_out, jobs_for, steps_in
 from stability.lab.sweeps.stored import encode_trial, trial_from
 from stability.training.corpus import Corpus, alice
@@ -44,7 +43,7 @@ class Sweeper:
 
     def open(self, sweep: Sweep | None, corpus: Corpus) -> None:
         """It gains any result that has been trained here. If it is the same one, it trains on."""
-        corpus = alice() if sweep and sweep.failure else corpus
+        corpus = _text_of(sweep, corpus)
         old = self.sweep
         if not (
             sweep and old and sweep.question == old.question and corpus.digest == self.corpus.digest
@@ -54,11 +53,8 @@ class Sweeper:
 
     def filled(self, sweep: Sweep, corpus: Corpus) -> Sweep:
         """With every result that it need not train again."""
-        if sweep.failure:
-            ours = self.recorded(sweep.failure)[plain_guard(sweep.failure)]
-            places = (place for place, run in enumerate(sweep.runs) if run.cell.branch == OURS)
-            return sweep.with_trials(dict(zip(places, ours, strict=True)))
-        if self.sweep and not self.sweep.failure and corpus.digest == self.corpus.digest:
+        corpus = _text_of(sweep, corpus)
+        if self.sweep and corpus.digest == self.corpus.digest:
             sweep = sweep.with_known(self.sweep.by_plan.get)
         return sweep.with_known(self._trained_on(corpus))
 
@@ -71,8 +67,7 @@ class Sweeper:
         if not self.sweep:
             return []
         runs, trained = self.sweep.runs, self._trained_on(self.corpus)
-        own = (place for place in self.sweep.trials if runs[place].cell.branch != OURS)
-        return [place for place in own if not trained(runs[place].plan)]
+        return [place for place in self.sweep.trials if not trained(runs[place].plan)]
 
     def order(self, places: Iterable[int]) -> Order:
         assert self.sweep
@@ -124,13 +119,18 @@ class Sweeper:
         )
 
 
+def _text_of(sweep: Sweep | None, labs: Corpus) -> Corpus:
+    """Our failures are on Alice, whatever the lab's text is."""
+    return alice() if sweep and sweep.failure else labs
+
+
 def _jobs(sweep: Sweep, places: Iterable[int]) -> list[Job]:
     runs = sweep.runs
     return jobs_for((place, runs[place].plan) for place in sorted(places))
 
 
 def _for_page(job: Job) -> dict[str, Any]:
-    task = {"plan": encode_plan(job.plan), "until": job.until if job.then else None}
+    task = {"plan": encode_plan(job.plan), "until": job.pause}
     return {"task": task, "places": job.places, "next": [*map(_for_page, job.then)]}
 
 

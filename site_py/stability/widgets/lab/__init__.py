@@ -27,5 +27,5 @@ WIDGET = Widget(
     {"preset": "healthy", "large": View.large},
     recorded={"preset": list(PRESETS), "large": list(MEASURES)},
     script="lab/lab.js",
-    heights=(2600, 4200),
+    heights=(1600, 1900),
 )

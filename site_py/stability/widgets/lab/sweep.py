@@ -42,7 +42,8 @@ def progress(sweeper: Sweeper) -> Html:
     elif sweep.missing:
         words += "Stopped."
     elif sweeper.borrowed:
-        words += "They were read from the link or file."
+        some = len(sweeper.borrowed)
+        words += f"Read from the link or file: {'all' if some == done else some}."
     bar = tag("progress", value=done, max=sweep.size, aria_label="Runs finished")
     return join(bar if done < sweep.size else "", tag("span", words))
 
