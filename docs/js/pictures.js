@@ -37,14 +37,14 @@ export async function pictureOf(root, { data, layout }, { title, subtitle, foot 
       xaxis: axis(layout.xaxis),
       yaxis: axis(layout.yaxis),
       paper_bgcolor: "var(--panel)",
-      margin: { l: 80, r: 24, t, b, autoexpand: true },
+      margin: { l: 96, r: 24, t, b, autoexpand: true },
       title: { font: { size: 19 }, subtitle: { text: subtitle }, x: 0.02, y: 1, pad: { t: 22 } },
       showlegend: true,
       legend: { font: { size: 13 } },
     },
   });
   const lines = (/** @type {string[]} */ texts) => forPlotly(root, texts).join("<br>");
-  const place = { x: 0, y: 0, xanchor: "left", xshift: -60, yshift: -56, align: "left" };
+  const place = { x: 0, y: 0, xanchor: "left", xshift: -77, yshift: -56, align: "left" };
   picture.layout.title.text = lines(title);
   picture.layout.annotations = [
     ...(picture.layout.annotations ?? []),

@@ -3,6 +3,8 @@
 // The forms have autocomplete off, because browsers restore values silently, and at no fixed time.
 import { all, readControls, writeControls } from "./dom.js";
 
+const RETURNS = ["back_forward"];
+
 /**
  * WebKit resets such a form when it takes the page out of its cache, and sends no event. With the
  * present values as the defaults, that changes nothing.
@@ -22,8 +24,9 @@ export function holdControls(root) {
   });
 }
 
-export function rememberControls(/** @type {HTMLElement} */ root) {
-  const saved = remember(`controls ${root.id}`, root.dataset.recorded, () => readControls(root));
+export function rememberControls(/** @type {HTMLElement} */ root, after = RETURNS) {
+  const read = () => readControls(root);
+  const saved = remember(`controls ${root.id}`, root.dataset.recorded, read, after);
   if (saved) writeControls(root, saved);
 }
 
@@ -34,9 +37,10 @@ export function rememberControls(/** @type {HTMLElement} */ root) {
  * @param {string} name
  * @param {unknown} release What another release saved may mean something else, and is ignored.
  * @param {() => T} read Must give what JSON can hold.
- * @returns {T | undefined} What was saved, if Back or Forward has led here.
+ * @param {string[]} [after] The kinds of navigation that bring it back.
+ * @returns {T | undefined} What was saved, if one of those has led here.
  */
-export function remember(name, release, read) {
+export function remember(name, release, read, after = RETURNS) {
   // A page can be in the history twice. Not every browser can tell its entries apart.
   const keys = () =>
     [Reflect.get(window, "navigation")?.currentEntry?.key, location.pathname]
@@ -49,7 +53,7 @@ export function remember(name, release, read) {
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (
     performance.getEntriesByType("navigation")
   );
-  if (arrival?.type !== "back_forward") return undefined;
+  if (!after.includes(arrival?.type)) return undefined;
   const saved = keys()
     .map((key) => ifAllowed(() => JSON.parse(sessionStorage.getItem(key) ?? "null")))
     .find(Boolean);

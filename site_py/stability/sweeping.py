@@ -116,7 +116,7 @@ class SweepResult:
     @property
     def finding(self) -> str:
         """What is more than chance, and what is not."""
-        return str(findings.finding(self._sweep))
+        return "\n".join(findings.finding(self._sweep).lines)
 
     def by(self, measure: str) -> "SweepResult":
         """The same runs, by another measure."""

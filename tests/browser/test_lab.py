@@ -205,6 +205,7 @@ def test_own_text_survives_a_reload_and_a_stranger_is_asked_for_it(visit, addres
     loss = value_of(lab, "val_loss")
     assert float(loss) == pytest.approx(stability.train(text=text, steps=20).probe().val_loss)
     page.reload()
+    expect(control(lab, "own_text")).to_have_value("too little")
     expect(readout(lab, "val_loss")).to_have_attribute("data-value", loss)
 
     stranger = widget(visit(page.url.removeprefix(address), before=fill_storage), "lab", "live")
@@ -256,7 +257,7 @@ def test_a_challenge_on_a_phone(visit):
     expect(lab.get_by_role("alert")).to_contain_text("prediction first")
     lab.get_by_role("radio", name="z-loss").first.check()
     attempt.tap()
-    verdict = lab.locator("[data-slot=verdict]")
+    verdict = lab.locator("p[data-slot=verdict]")
     expect(verdict).to_contain_text("wrong. Branch A does not pass: it diverged")
     skip = control(lab, "skip")
     skip.evaluate("box => box.scrollIntoView({block: 'center'})")

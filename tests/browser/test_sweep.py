@@ -45,14 +45,14 @@ def test_a_sweep_stops_survives_a_reload_resumes_opens_a_run_and_is_saved(visit,
     expect(dots).to_have_count(done)
     press(lab, "Resume")
     expect(dots).to_have_count(14)
-    expect(study).to_contain_text("by more than chance, the final validation loss is higher at 3")
+    expect(study).to_contain_text("More than chance: compared with learning rate 0.01")
     repeat(lambda: page.wait_for_timeout(50), until=lambda: len(page.workers) <= workers)
 
     control(lab, "sweep_measure").select_option("max_score")
     expect(study.locator(".gtitle")).to_have_text("Final largest score")
     rows = list(csv.DictReader(downloaded(study, "Save CSV", tmp_path).open()))
     picture = words_in(downloaded(study, "Save SVG", tmp_path))
-    for words in ("by learning rate", "from step 60", "Median", "150 steps", "more than chance"):
+    for words in ("by learning rate", "from step 60", "Median", "150 steps", "Gaps are judged"):
         assert words in picture
     assert Image.open(downloaded(study, "Save PNG", tmp_path)).width == 2000
 

@@ -51,13 +51,14 @@ def test_an_answer_is_in_the_link_and_is_never_lost_unannounced(student):
 def test_check_prints_each_answer_beside_its_verdict(student, tmp_path, capsysbinary):
     assert "no written answer" in student("hand_in", ["", " "])["notice"]
     assert student("hand_in", ["प्रिया शर्मा", ""])["download"][0] == "answer-प्रिया-शर्मा.json"
-    student("run")
+    student("write", ["", ""])
+    link = student("run")["link"]
     reply = student("hand_in", WORDS)
     name, content = reply["download"]
     assert name == "answer-Zoë-O-Neil.json"
     assert "branch A, which does not pass" in reply["notice"]
     (tmp_path / name).write_text(content)
-    command = ["check", reply["link"], str(tmp_path / name)]
+    command = ["check", link, str(tmp_path / name)]
     assert main(command) == 0
     verdict, *answer = capsysbinary.readouterr().out.decode().splitlines()
     assert f"{name} does not pass: " in verdict
@@ -68,6 +69,16 @@ def test_check_prints_each_answer_beside_its_verdict(student, tmp_path, capsysbi
     assert (handed["student"], handed["verdict"]) == (WORDS[0], "does not pass")
     assert handed["answer"].startswith("'=HYPERLINK(1)\nb.json")
     assert absent["verdict"] == "was not judged"
+    assert main(["check", command[-1], command[-1]]) == 2
+    assert b"is a student's answer" in capsysbinary.readouterr().err
+
+
+def test_the_caption_names_no_cure_in_an_exercise():
+    do = Reader(optimizer="momentum", lr=100, clip=0)
+    assert "turn on clipping" in do("run")["frame"]["caption"]
+    do("exercise", FORM | {"allow_clip": "on"})
+    said = do("run")["frame"]["caption"]
+    assert ("diverged" in said, "clipping" in said, "rate" in said) == (True, False, False)
 
 
 @given(st.text('=+-@\t\r\n \x1b\u2028\ud800",;1/eé', max_size=6))

@@ -24,7 +24,7 @@ def test_any_measure_becomes_the_large_chart_and_a_picture_that_stands_alone():
         title = reply["frame"]["chart"]["layout"]["title"]["text"]
         assert picture["title"] == [f"{title}, by step"]
         assert picture["figure"]["layout"]["yaxis"]["title"]["text"].startswith(title)
-        assert "Branch B" in [trace["name"] for trace in picture["figure"]["data"]]
+        assert "Branch B (QK-norm on)" in [trace["name"] for trace in picture["figure"]["data"]]
         assert "learning rate 0.01" in picture["foot"][1]
         assert ["QK-norm on" in line for line in picture["foot"]] == [False, True]
     assert do.ask("preset", "healthy")["large"] == "loss"

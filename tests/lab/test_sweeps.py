@@ -220,30 +220,45 @@ LOW = [2.0 + seed / 100 for seed in range(10)]
 HIGH, MIXED = [x + 1 for x in LOW], LOW[::-1]
 
 
+def said(sweep):
+    verdicts, remarks = findings.finding(sweep)
+    return *(
+        verdicts.get(each, []) for each in (findings.REAL, findings.LUCKY, findings.NIL)
+    ), remarks
+
+
 def test_the_sentence_says_which_gaps_are_more_than_chance_and_which_are_not():
-    real, rest = findings.finding(made_up(LOW, MIXED, HIGH, LOW, [x - 1 for x in LOW]))
-    assert real.endswith("the final validation loss is lower at 5, and higher at 3.")
-    assert "at 2 could be chance; there is no gap in the final validation loss at 4" in rest
-    real, rest = findings.finding(made_up(LOW, LOW, MIXED, HIGH, branches="AB"))
-    assert "branch B's final validation loss is higher at 2." in real
-    assert "In branch B, compared with learning rate 1" in real
-    assert "branch B's final validation loss at 1 could be chance" in rest
-    assert findings.finding(made_up(LOW[:6], HIGH[:6])).beyond_chance
-    assert "It takes 6 seeds" in str(findings.finding(made_up(LOW[:5], HIGH[:5])))
-    assert "The seed alone" in str(findings.finding(made_up(LOW)))
+    lead, loss = "compared with learning rate 1,", "the final validation loss"
+    assert said(made_up(LOW, MIXED, HIGH, LOW, [x - 1 for x in LOW])) == (
+        [f"{lead} {loss} is lower at 5, and higher at 3"],
+        [f"{lead} the gap in {loss} at 2"],
+        [f"{lead} {loss} is the same on every seed at 4"],
+        "All 50 runs survived. Gaps are judged over 10 seeds.",
+    )
+    two = made_up(LOW, LOW, MIXED, HIGH, branches="AB")
+    two = replace(two, branches={"A": Plan(), "B": Plan(Settings(qk_norm=True))})
+    between = "in branch B (QK-norm on), compared with branch A,"
+    assert said(two)[:2] == (
+        [f"{between} {loss} is higher at 2", f"within B, {lead} {loss} is higher at 2"],
+        [f"{between} the gap in {loss} at 1"],
+    )
+    assert said(made_up(LOW[:6], HIGH[:6]))[0]
+    assert "It takes 6 seeds" in said(made_up(LOW[:5], HIGH[:5]))[-1]
+    assert "The seed alone" in said(made_up(LOW))[-1]
 
 
 @pytest.mark.parametrize("measure", MEASURES)
 @pytest.mark.parametrize("outcome", [each for each in Outcome if each])
 def test_a_run_that_failed_never_wins_by_its_number(outcome, measure):
     sweep = made_up(LOW, [(0.1, outcome)] * 10, branches="AB", measure=measure)
-    real, rest = findings.finding(sweep)
-    assert "branch B's runs fare worse" in real
+    (real,), *_, rest = said(sweep)
+    assert real.startswith("in branch B, compared with branch A")
+    assert real.endswith("runs fare worse")
     has_no_number = outcome >= MEASURES[measure].failed_from
     assert ("a failed run counted as" in rest) == has_no_number
     assert ("is higher" in real) == (has_no_number and measure != "entropy")
     chart = sweep_chart(sweep)
-    assert [each.style for each in chart.series] == ["dots", "rings", "bars"]
+    assert [each.style for each in chart.series[:3]] == ["dots", "rings", "bars"]
     assert (chart.y.names.get(chart.series[1].y[0]) == "failed") == has_no_number
     assert not sweep.trials[1].is_unharmed("same-batch")
 
@@ -265,7 +280,9 @@ numbers = st.floats(-OVERFLOWED, OVERFLOWED)
 def test_any_results_can_be_drawn_inside_the_axes(results, data):
     chart = sweep_chart(made_up(results, measure=data.draw(st.sampled_from(list(MEASURES)))))
     assert to_json(serialise({"chart": chart}))
-    assert all(chart.y.low <= y <= chart.y.high for each in chart.series[:-1] for y in each.y)
+    assert all(
+        chart.y.low <= y <= chart.y.high for each in chart.series if each.links for y in each.y
+    )
 
 
 @settings(max_examples=25)
@@ -326,7 +343,7 @@ def test_python_goes_on_from_where_it_was_interrupted(monkeypatch):
     ("arguments", "named", "cause"),
     [
         (("lr", 0.1), {}, "must be a list"),
-        (("rl", [0.1]), {}, "no setting called 'rl'"),
+        (("learning_rate", [0.1]), {}, "no setting called 'learning_rate'; try lr"),
         (("seed", [1, 2]), {}, "varies the seed"),
         (("lr", [0.1]), {"seed": 3}, "takes no seed"),
         (("lr", [0.1]), {"beside": {"lr": 1}}, "swept in both"),

@@ -32,8 +32,8 @@ DIES = Plan(replace(MOMENTUM, steps=310), (BadBatch(10),))
 CAPPED = Plan(Settings(lr=0.3, soft_cap=30, steps=300))
 
 
-def words_at(timeline, step, locked=()):
-    return html.unescape(caption(timeline, step, timeline.probes[step], locked))
+def words_at(timeline, step, hints=True):
+    return html.unescape(caption(timeline, step, timeline.probes[step], hints))
 
 
 def judged_losses(timeline, step):
@@ -192,9 +192,9 @@ def test_no_advice_breaks_the_rules_of_the_challenge():
     spike, collapse = recording("spike"), recording("collapse")
     assert "clipping" in words_at(spike, spike.step)
     assert "higher rate" in words_at(collapse, 25)
-    assert "higher rate" not in words_at(collapse, 25, CHALLENGES["high-rate"].exercise.locked)
-    assert "clipping" not in words_at(spike, spike.step, CHALLENGES["no-guards"].exercise.locked)
-    assert "rate" not in words_at(collapse, collapse.step, CHALLENGES["high-rate"].exercise.locked)
+    assert "higher rate" not in words_at(collapse, 25, hints=False)
+    assert "clipping" not in words_at(spike, spike.step, hints=False)
+    assert "rate" not in words_at(collapse, collapse.step, hints=False)
 
 
 EVENTS = st.sampled_from(

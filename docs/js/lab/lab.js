@@ -11,7 +11,8 @@ import { addTakeAway } from "./take-away.js";
 
 /** @param {HTMLElement} root */
 export async function mount(root) {
-  rememberControls(root); // For what is typed but not yet sent, such as an exercise.
+  // For what is typed but not yet sent, such as an exercise.
+  rememberControls(root, ["back_forward", "reload"]);
   const session = new Session(root);
   addOwnGuard(session, () => showCharts(session));
   addSweep(session, () => showCharts(session));

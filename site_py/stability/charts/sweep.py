@@ -25,12 +25,16 @@ def colour(branch: str) -> str:
 def sweep_chart(sweep: Sweep) -> Chart:
     up = _measure_axis(sweep)
     series = [trace for branch in sweep.branches for trace in _dots(sweep, branch, up)]
-    return Chart(_value_axis(sweep), up, [*series, _medians(sweep, up)])
+    across, series = _value_axis(sweep), [*series, _medians(sweep, up)]
+    if up.names:  # The level of the failed is no part of the scale.
+        border = up.value_at(0.85 if MEASURES[sweep.measure].failed_is_high else 0.15)
+        series.append(Trace("", "ink-soft", [across.low, across.high], [border] * 2, "dashed"))
+    return Chart(across, up, series)
 
 
 def _value_axis(sweep: Sweep) -> Axis:
-    """The values stand evenly, in the order given: 0 and "off" have no place on a log scale."""
-    names = [findings.value_name(sweep, value) for value in sweep.values]
+    """The values stand evenly: 0 and "off" have no place on a log scale."""
+    names = [findings.value_name(sweep, value) for value in sorted(sweep.values)]
     names = names or [capital(findings.branch_name(sweep, each)) for each in sweep.branches]
     since = f", from step {sweep.step:,}" if sweep.step else ""
     title = SPECS[sweep.setting].title + since if sweep.setting else ""
@@ -51,7 +55,7 @@ def _measure_axis(sweep: Sweep) -> Axis:
     ticks = list(axis.ticks) if values else []
     if len(values) == len(every):
         return replace(axis, ticks=ticks)
-    places = (1.1, 1.18) if measure.failed_is_high else (-0.1, -0.18)
+    places = (1.13, 1.22) if measure.failed_is_high else (-0.13, -0.22)
     failed, end = map(axis.value_at, places)
     low, high = min(axis.low, end), max(axis.high, end)
     return replace(axis, low=low, high=high, ticks=[*ticks, failed], names={failed: "failed"})
@@ -66,7 +70,7 @@ def _span(sweep: Sweep, cell: Cell) -> tuple[float, float]:
     row = list(sweep.branches).index(cell.branch)
     if cell.value is None:
         return row - 0.2, row + 0.2
-    centre = sweep.values.index(cell.value) + 0.4 * (row - (len(sweep.branches) - 1) / 2)
+    centre = sorted(sweep.values).index(cell.value) + 0.4 * (row - (len(sweep.branches) - 1) / 2)
     half = 0.22 if len(sweep.branches) == 1 else 0.15
     return centre - half, centre + half
 
@@ -93,14 +97,14 @@ def _dots(sweep: Sweep, branch: str, axis: Axis) -> Iterator[Trace]:
             [_height(value, axis) for value in findings.ranked(sweep, trials.values())],
             "rings" if hollow else "dots",
             [*map(str, trials)],
-            [f"seed {trial.seed}: {ending(sweep, trial)}" for trial in trials.values()],
+            [f"seed {t.seed}: {' '.join(ending(sweep, t)).strip()}" for t in trials.values()],
         )
 
 
-def ending(sweep: Sweep, trial: Trial) -> str:
+def ending(sweep: Sweep, trial: Trial) -> tuple[str, str]:
+    """Its number, if it has one; and its fate, unless it survived."""
     value = MEASURES[sweep.measure].of(trial)
-    number = "" if value is None else figure(value, 3)
-    return ", ".join(filter(None, (number, findings.fate(trial) if trial.worst else "")))
+    return "" if value is None else figure(value, 3), findings.fate(trial) if trial.worst else ""
 
 
 def _medians(sweep: Sweep, axis: Axis) -> Trace:

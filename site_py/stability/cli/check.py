@@ -37,7 +37,10 @@ def _exercise(given: str) -> Exercise:
     if given in CHALLENGES:
         return CHALLENGES[given].exercise
     is_link = saved.LINK_PREFIX in given
-    found = exercise_of(saved.from_text(given) if is_link else read_experiment(Path(given)))
+    experiment = saved.from_text(given) if is_link else read_experiment(Path(given))
+    if experiment.student or experiment.answer:
+        raise InputError("The first one is a student's answer. Give your own exercise first.")
+    found = exercise_of(experiment)
     if found is None:
         raise InputError("That experiment has no exercise. Make one in the lab, and save it.")
     return found

@@ -1,4 +1,4 @@
-"""The lab's curves, and its sweep, as CSV. Neither holds any of a reader's text."""
+"""The lab's curves, and its sweep, as CSV. No cell begins with a reader's text."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from stability.diagnosis.outcome import Outcome
 from stability.experiments.statistics.trials import OVERFLOWED
-from stability.lab.sweeps import design
+from stability.lab.sweeps import design, findings
 from stability.lab.sweeps.stored import encode_trial
 from stability.model.probes import Probe
 from stability.training.history import MARKS, MEASURES
@@ -16,14 +16,8 @@ from stability.training.timeline import Timeline
 
 COLUMNS = ("branch", "step", *MEASURES, *MARKS, "bad_batch", *Probe._fields)
 SWEEP_COLUMNS = (
-    "branch",
-    "setting",
-    "value",
-    "seed",
-    "outcome",
-    "worst",
-    "spiked",
-    *design.MEASURES,
+    *("branch", "setting", "value", "seed", "outcome", "worst", "spiked"),
+    *(*design.MEASURES, "settings"),
 )
 
 
@@ -54,11 +48,15 @@ def _rows(timeline: Timeline) -> Iterator[dict[str, float]]:
 
 def sweep_rows(sweep: design.Sweep) -> list[dict[str, Value | None]]:
     """One for each run that has finished. A run that diverged has no final measures."""
-    rows = []
+    rows, settings = [], findings.settings(sweep)
     for cell in sweep.cells:
         for trial in sweep.finished(cell).values():
             row = {"branch": cell.branch, "setting": sweep.setting, "value": cell.value}
-            row |= {"seed": trial.seed, **encode_trial(trial)}
+            row |= {
+                "seed": trial.seed,
+                **encode_trial(trial),
+                "settings": settings[cell.branch].replace(" · ", ", "),
+            }
             for name, measure in design.MEASURES.items():
                 if trial.outcome == Outcome.DIVERGED or getattr(trial, measure.field) >= OVERFLOWED:
                     row[name] = None

@@ -19,6 +19,7 @@ _NOUNS = {"schedule": "schedule", "precision": "products"}
 _ALWAYS_NAMED = ("optimizer", "lr", "schedule", "warmup", "clip", "steps")
 SHOWN_PARTS = 3
 SHOWN_CHARACTERS = 12
+KEY_CHARACTERS = 36
 
 
 def setting(name: str, value: Value) -> str:
@@ -75,6 +76,12 @@ def branches(plans: Mapping[str, Plan]) -> dict[str, str]:
     return {
         n: summary(plan, whole=True) if is_unclear(n) else labels[n] for n, plan in plans.items()
     }
+
+
+def in_a_key(name: str, plans: Mapping[str, Plan]) -> str:
+    """With how it differs from the first, if that is soon said."""
+    difference = ", ".join(_differences(plans[name], next(iter(plans.values()))))
+    return f"branch {name}" + f" ({difference})" * (0 < len(difference) <= KEY_CHARACTERS)
 
 
 def summary(plan: Plan, whole: bool = False) -> str:

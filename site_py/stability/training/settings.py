@@ -164,7 +164,9 @@ def changed_from(reference: Settings, settings: Settings) -> dict[str, Value]:
 def checked(name: str, value: object) -> Value:
     """`value` as the setting's own type, or an error that says what the setting takes."""
     if not isinstance(name, str) or name not in SPECS:
-        raise InputError(f"There is no setting called {name!r:.40}.")
+        meant = (key for key, spec in SPECS.items() if spec.label == str(name).replace("_", " "))
+        hint = "".join(f"; try {key}" for key in meant)
+        raise InputError(f"There is no setting called {name!r:.40}{hint}.")
     spec, kind = SPECS[name], KINDS[name]
     if kind is int:
         return whole_number(name, value, int(spec.low), int(spec.high))

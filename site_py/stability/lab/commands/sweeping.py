@@ -35,7 +35,6 @@ async def compare(bench: Bench, choice: list[str]) -> Result:
 def _begin(bench: Bench, asked: Sweep) -> Result:
     sweeper, corpus = bench.sweeper, bench.lab.corpus
     sweeper.open(sweeper.filled(asked, corpus), corpus)
-    bench.lab.running = False
     return {"order": sweeper.order(_present(bench).missing)}
 
 
@@ -78,7 +77,8 @@ async def open_run(bench: Bench, place: str) -> Result:
     run = present.runs[int(place)]
     lab.visit(run.plan, spare=present.by_plan)
     bench.view.large = "loss" if present.measure in ("val_loss", "rise") else present.measure
-    return {"notice": f"Branch {lab.active} is that run, with seed {run.seed}."}
+    whole = "A dot is measured on the whole validation text, and the charts on a sample."
+    return {"notice": f"Branch {lab.active} is that run, with seed {run.seed}. {whole}"}
 
 
 def _present(bench: Bench) -> Sweep:

@@ -82,7 +82,7 @@ class Sweep:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seeds", whole_number("Seeds", self.seeds, 1, MAX_SEEDS))
-        object.__setattr__(self, "step", whole_number("The first step", self.step, 0, MAX_STEPS))
+        object.__setattr__(self, "step", whole_number("The step", self.step, 0, MAX_STEPS))
         if self.measure not in list(MEASURES):
             raise InputError(f"The measure must be one of {', '.join(MEASURES)}.")
         if not 1 <= len(self.branches) <= 2:

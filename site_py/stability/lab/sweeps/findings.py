@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stability.diagnosis.outcome import Outcome
-from stability.diagnosis.outcome.words import at_its_worst, sentence
+from stability.diagnosis.outcome.words import at_its_worst
 from stability.experiments.definitions.guards import FAILURES, label, plain_guard
 from stability.experiments.statistics.trials import Trial
 from stability.lab import labels
@@ -19,25 +19,38 @@ from stability.training.settings import KINDS, SPECS
 from stability.training.spec import Value
 from stability.wording import capital, figure, listed, plural
 
+REAL, LUCKY, NIL = "More than chance", "Could be chance", "No gap"
+
 
 class Finding(NamedTuple):
-    beyond_chance: str
-    rest: str
+    verdicts: dict[str, list[str]]
+    """Under each heading, such as "More than chance", the gaps that it is true of."""
+    remarks: str
 
-    def __str__(self) -> str:
-        return _joined(self)
+    @property
+    def lines(self) -> list[str]:
+        said = (f"{heading}: {'; '.join(gaps)}." for heading, gaps in self.verdicts.items())
+        return [*said, self.remarks]
+
+
+class _Gap(NamedTuple):
+    """A sign is 0 where the gap could be chance."""
+
+    measure: int
+    fate: int
+    is_nil: bool
+    """In the measure, on every seed."""
 
 
 class _Comparison(NamedTuple):
     lead: str
-    whose: str
     pairs: dict[str, tuple[Cell, Cell]]
     """By the value at which they are compared, in words. The first of each is the reference."""
 
 
 def branch_name(sweep: Sweep, branch: str) -> str:
     if not sweep.failure:
-        return f"branch {branch}"
+        return labels.in_a_key(branch, sweep.branches)
     ours = label(plain_guard(sweep.failure), sweep.failure)
     return "your guard" if branch == YOURS else ours.lower()
 
@@ -99,60 +112,63 @@ def median_in_words(sweep: Sweep, cell: Cell) -> str:
 
 
 def finding(sweep: Sweep) -> Finding:
-    beyond_chance, rest = _finding(sweep)
-    rest = _joined((rest, _tally(list(sweep.trials.values()))))
-    plans = map(sweep.plan_of, sweep.cells)
-    if sweep.measure == "val_loss" and all(plan.all_settings[-1].memorises for plan in plans):
-        rest += " These runs repeat a few batches, so their largest rise says more."
-    return Finding(beyond_chance, rest)
-
-
-def _tally(trials: Sequence[Trial]) -> str:
-    if len(trials) > 1 and len({*map(fate, trials)}) == 1:
-        return f"All {len(trials)} runs {fate(trials[0])}."
-    return f"Of {plural(len(trials), 'run')}, {fates(trials)}." if trials else ""
-
-
-def _finding(sweep: Sweep) -> Finding:
     """From the seeds that every cell has finished."""
     by_seed = {cell: {t.seed: t for t in sweep.finished(cell).values()} for cell in sweep.cells}
     seeds = sorted(set.intersection(*map(set, by_seed.values())))
-    comparisons = list(_comparisons(sweep))
-    if not comparisons:
-        return Finding("", "The seed alone makes this spread. A gap within it may well be chance.")
-    if len(seeds) < FEWEST_SEEDS:
-        so_far = f"It takes {FEWEST_SEEDS} seeds of each to tell a gap from chance"
-        return Finding("", f"{so_far}; this has {len(seeds)}.")
-    trials = {cell: [found[seed] for seed in seeds] for cell, found in by_seed.items()}
-    pairs = [pair for each in comparisons for pair in each.pairs.values()]
-    gaps = np.array([_gaps(sweep, *(trials[cell] for cell in pair)) for pair in pairs])
-    real = chances(gaps.reshape(-1, len(seeds))).reshape(-1, 2) < CHANCE
-    signs = dict(zip(pairs, np.sign(gaps.sum(2)) * real, strict=True))
-    level = {pair for pair, each in zip(pairs, gaps, strict=True) if not each[0].any()}
-    told = [_told(sweep, each, signs, level) for each in comparisons]
-    rest = [*(each.rest for each in told), _method(sweep, len(seeds))]
-    return Finding(_joined(each.beyond_chance for each in told), _joined(rest))
+    verdicts = {}
+    if len(sweep.cells) == 1:
+        basis = "The seed alone makes this spread, so a gap within it may well be chance."
+    elif len(seeds) < FEWEST_SEEDS:
+        basis = f"It takes {FEWEST_SEEDS} seeds of each to tell a gap from chance."
+    else:
+        verdicts = _verdicts(sweep, {c: [found[s] for s in seeds] for c, found in by_seed.items()})
+        basis = _basis(sweep, len(seeds))
+    memorises = all(sweep.plan_of(cell).all_settings[-1].memorises for cell in sweep.cells)
+    beware = "These runs repeat a few batches, so their largest rise says more."
+    remarks = _tally(sweep), basis, beware * (memorises and sweep.measure == "val_loss")
+    return Finding(verdicts, " ".join(filter(None, remarks)))
 
 
-def _joined(sentences: Iterable[str]) -> str:
-    return " ".join(filter(None, sentences))
+def _tally(sweep: Sweep) -> str:
+    if not (trials := list(sweep.trials.values())):
+        return ""
+    runs = plural(len(trials), "run") + " so far" * bool(sweep.missing)
+    spiked = sum(trial.spiked and not trial.worst for trial in trials)
+    yet = f" Of the survivors, {spiked} spiked on the way." * bool(spiked)
+    if len(trials) > 1 and len({*map(fate, trials)}) == 1:
+        return f"All {runs} {fate(trials[0])}.{yet}"
+    return f"Of {runs}, {fates(trials)}.{yet}"
 
 
 def _comparisons(sweep: Sweep) -> Iterator[_Comparison]:
-    """Each value with the first, and the second branch with the first."""
-    first, *others = sweep.columns
-    for branch in sweep.branches if others else ():
-        within = f"in {branch_name(sweep, branch)}, " if len(sweep.branches) > 1 else ""
-        pairs = {value_name(sweep, v): (Cell(branch, first), Cell(branch, v)) for v in others}
-        assert first is not None
-        yield _Comparison(
-            f"{within}compared with {labels.setting(sweep.setting, first)}", "the", pairs
-        )
-    if len(sweep.branches) > 1:
+    """The second branch with the first, and each value with the first."""
+    if two := len(sweep.branches) > 1:
         one, other = sweep.branches
         pairs = {value_name(sweep, v): (Cell(one, v), Cell(other, v)) for v in sweep.columns}
-        whose = f"{branch_name(sweep, other)}'s"
-        yield _Comparison(f"compared with {branch_name(sweep, one)}", whose, pairs)
+        lead = f"{'with' if sweep.failure else 'in'} {branch_name(sweep, other)}"
+        yield _Comparison(f"{lead}, compared with {branch_name(sweep, one)}", pairs)
+    for branch in sweep.branches if len(sweep.values) > 1 else ():
+        first, *others = sweep.values
+        pairs = {value_name(sweep, v): (Cell(branch, first), Cell(branch, v)) for v in others}
+        lead = f"within {branch}, " * two
+        yield _Comparison(f"{lead}compared with {labels.setting(sweep.setting, first)}", pairs)
+
+
+def _verdicts(sweep: Sweep, trials: dict[Cell, list[Trial]]) -> dict[str, list[str]]:
+    comparisons = list(_comparisons(sweep))
+    pairs = [pair for each in comparisons for pair in each.pairs.values()]
+    # (pairs, 2, seeds)
+    ranks = np.array([_gaps(sweep, *(trials[cell] for cell in pair)) for pair in pairs])
+    real = chances(ranks.reshape(2 * len(pairs), -1)).reshape(-1, 2) < CHANCE
+    signs = (np.sign(ranks.sum(2)) * real).astype(int).tolist()
+    gaps = {
+        pair: _Gap(signs[n][0], signs[n][1], not ranks[n, 0].any()) for n, pair in enumerate(pairs)
+    }
+    verdicts: dict[str, list[str]] = {}
+    for lead, named in comparisons:
+        for heading, words in _told(sweep, {value: gaps[pair] for value, pair in named.items()}):
+            verdicts.setdefault(heading, []).append(f"{lead}, {words}")
+    return {heading: verdicts[heading] for heading in (REAL, LUCKY, NIL) if heading in verdicts}
 
 
 def _gaps(sweep: Sweep, first: Sequence[Trial], second: Sequence[Trial]) -> list[Array]:
@@ -162,45 +178,37 @@ def _gaps(sweep: Sweep, first: Sequence[Trial], second: Sequence[Trial]) -> list
     return [rank_gaps(*measures), rank_gaps(*outcomes)]
 
 
-def _told(
-    sweep: Sweep,
-    comparison: _Comparison,
-    signs: dict[tuple[Cell, Cell], Array],
-    level: set[tuple[Cell, Cell]],
-) -> Finding:
-    """A sign is 0 where its gap could be chance. `level` pairs have no gap in the measure."""
-    lead, whose, pairs = comparison
-    measure = MEASURES[sweep.measure].words
+def _told(sweep: Sweep, gaps: dict[str, _Gap]) -> Iterator[tuple[str, str]]:
+    """Headings, each with what is true of these gaps. `gaps` is by value."""
+    measure = f"the {MEASURES[sweep.measure].words}"
 
     def at(values: list[str]) -> str:
         return f" at {listed(values)}" if sweep.setting else ""
 
     def clause(subject: str, aspect: int, words: dict[int, str]) -> str:
-        found = {w: [v for v in pairs if signs[pairs[v]][aspect] == s] for s, w in words.items()}
+        found = {word: [v for v in gaps if gaps[v][aspect] == sign] for sign, word in words.items()}
         parts = [word + at(values) for word, values in found.items() if values]
         return f"{subject} {', and '.join(parts)}" if parts else ""
 
     clauses = (
-        clause(f"{whose} {measure} is", 0, {-1: "lower", 1: "higher"}),
-        clause(f"{whose} runs fare", 1, {-1: "better", 1: "worse"}),
+        clause(f"{measure} is", 0, {-1: "lower", 1: "higher"}),
+        clause("runs fare", 1, {-1: "better", 1: "worse"}),
     )
-    beyond = "; ".join(filter(None, clauses))
-    same = [value for value, pair in pairs.items() if pair in level]
-    lucky = [value for value, pair in pairs.items() if not signs[pair][0] and pair not in level]
-    rest = [
-        f"any gap in {whose} {measure}{at(lucky)} could be chance" if lucky else "",
-        f"there is no gap in {whose} {measure}{at(same)}" if same else "",
-    ]
-    others = "; ".join(filter(None, rest))
-    return Finding(
-        sentence(f"{lead}, and by more than chance, {beyond}") if beyond else "",
-        sentence(f"{lead}, {others}") if others else "",
-    )
+    if any(clauses):
+        yield REAL, ", and ".join(filter(None, clauses))
+    if lucky := [value for value, gap in gaps.items() if not (gap.measure or gap.is_nil)]:
+        yield LUCKY, f"the gap in {measure}{at(lucky)}"
+    if nil := [value for value, gap in gaps.items() if gap.is_nil]:
+        otherwise = ", or both runs failed" * _any_failed(sweep)
+        yield NIL, f"{measure} is the same on every seed{at(nil)}{otherwise}"
 
 
-def _method(sweep: Sweep, seeds: int) -> str:
+def _any_failed(sweep: Sweep) -> bool:
+    return not all(map(math.isfinite, ranked(sweep, sweep.trials.values())))
+
+
+def _basis(sweep: Sweep, seeds: int) -> str:
     measure = MEASURES[sweep.measure]
-    failed = any(measure.of(trial) is None for trial in sweep.trials.values())
     end = "highest" if measure.failed_is_high else "lowest"
-    counted = f", with a failed run counted as the {end}" if failed else ""
-    return f"That is over {plural(seeds, 'seed')}{counted}."
+    counted = f", with a failed run counted as the {end}" if _any_failed(sweep) else ""
+    return f"Gaps are judged over {plural(seeds, 'seed')}{counted}."

@@ -75,7 +75,7 @@ def from_form(form: Mapping[str, str], plans: Mapping[str, Plan], active: str) -
         {each: plan for each, plan in plans.items() if each in (active, form["sweep_beside"])},
         name,
         tuple(map(value, typed)),
-        whole("sweep_step", "The first step") if name else 0,
+        whole("sweep_step", "From step") if name else 0,
         whole("sweep_seeds", "Seeds"),
         form["sweep_measure"],
     )

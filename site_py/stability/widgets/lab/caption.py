@@ -1,7 +1,6 @@
 """The lab's caption: the assessment of the run at the clock's step, and what to try."""
 
 import math
-from collections.abc import Collection
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from stability.diagnosis.outcome.rules import (
 from stability.diagnosis.outcome.words import TRIVIAL, loss_name, sentence
 from stability.experiments.definitions.guards import SHORT_MEMORY
 from stability.lab import labels
-from stability.lab.exercises import DROPS
 from stability.markup import Html, join, tag
 from stability.model.probes import Probe
 from stability.training.examine import curves_of, safe_step
@@ -32,11 +30,10 @@ RECENT = 300
 """For this many steps, an incident is still news."""
 TREND = 100
 LARGE_SCORES = ("score-growth", SATURATION)
-STALL_CURES = {"steps": "give it more steps", "lr": "try another rate from step 0"}
 
 
-def caption(timeline: Timeline, step: int, probe: Probe, locked: Collection[str] = ()) -> Html:
-    """For the run as it was at `step`. No advice touches a `locked` setting."""
+def caption(timeline: Timeline, step: int, probe: Probe, hints: bool = True) -> Html:
+    """For the run as it was at `step`. Without `hints` it names no cure, as befits an exercise."""
     heading = tag("b", f"Step {step:,}: ")
     if not step and timeline.diverged_at != 0:
         return join(heading, "the model knows nothing yet. Press Run, or change a setting first.")
@@ -50,11 +47,11 @@ def caption(timeline: Timeline, step: int, probe: Probe, locked: Collection[str]
     if curves.diverged_at is not None and not ago:
         state = ["the run diverged: its gradient is NaN or infinite"]
         back = f"Go back to step {safe_step(timeline):,}"
-        advice = _advice(back, _overflow_cures(timeline, bout[0]), locked)
+        advice = _advice(back, _overflow_cures(timeline, bout[0])) * hints
     elif curves.diverged_at is None and not math.isfinite(probe.val_loss + probe.max_score):
         state, advice = ["the model overflows on the validation text, so it has no loss there"], ""
     elif assessment.troubles:
-        state, advice = _trouble(timeline, curves, assessment, over, locked)
+        state, advice = _trouble(timeline, curves, assessment, over, hints)
     elif over:
         state, advice = (
             _ending(curves, assessment),
@@ -62,7 +59,7 @@ def caption(timeline: Timeline, step: int, probe: Probe, locked: Collection[str]
         )
         incident = [] if assessment.spikes else incident
     else:
-        state, advice = _progress(timeline, curves, not (incident or assessment.lapses), locked)
+        state, advice = _progress(timeline, curves, not (incident or assessment.lapses), hints)
     first, *rest = state
     incident += (
         []
@@ -79,7 +76,7 @@ def _trouble(
     curves: Curves,
     assessment: Assessment,
     over: bool,
-    locked: Collection[str],
+    hints: bool,
 ) -> tuple[list[str], str]:
     troubles = assessment.troubles
     gravest, settings = troubles[0], timeline.plan.settings_at(int(troubles[0].start))
@@ -89,12 +86,13 @@ def _trouble(
         state.append(f"the {loss_name(curves)} is {figure(curves.loss.values[-1])}")
     if gravest.kind == "stall" and not timeline.plan.settings_at(curves.step).bfloat16_weights:
         if over:
-            return state, "The run is over." + _open_to(locked, STALL_CURES)
+            hint = " Give it more steps, or try another rate from step 0."
+            return state, "The run is over." + hint * hints
         if gravest.after < curves.trivial_loss + STALL_BAND:
             return state, "Healthy runs idle here too: train on, and see if it gets away."
-        return state, _open_to(locked, {"lr": STALL_CURES["lr"]}).strip()
+        return state, "Try another rate from step 0." * hints
     if gravest.kind == "divergence" and (dip := _dip_before(gravest.start, assessment.dips)):
-        drop = "" if DROPS in locked else f", or go back and drop batches at {dip.start:,}"
+        drop = f", or go back and drop batches at {dip.start:,}" * hints
         return state, f"Train on to see if it recovers{drop}."
     if (
         gravest.kind == "lock-up"
@@ -114,24 +112,17 @@ def _trouble(
         back = "Go back to step 0"
     else:
         back = f"Drag the clock to before step {gravest.start:,}"
-    return state, _advice(back, cures, locked)
+    return state, _advice(back, cures) * hints
 
 
-def _advice(back: str, cures: dict[str, str], locked: Collection[str]) -> str:
-    allowed = [words for name, words in cures.items() if name not in locked]
-    return f"{back} and {', or '.join(allowed)}." if allowed else ""
+def _advice(back: str, cures: dict[str, str]) -> str:
+    return f"{back} and {', or '.join(cures.values())}."
 
 
 def _overflow_cures(timeline: Timeline, first: Overflow) -> dict[str, str]:
     in_scores = first.name.endswith(SCORING) and not timeline.plan.settings_at(first.step).qk_norm
     cure = {"qk_norm": "turn on QK-norm"} if in_scores else {"lr": "lower the rate"}
     return cure | {"precision": "set the precision of products to bfloat16"}
-
-
-def _open_to(locked: Collection[str], cures: dict[str, str]) -> str:
-    """A further sentence, with those of the cures that are not locked."""
-    allowed = [words for name, words in cures.items() if name not in locked]
-    return f" {sentence(', or '.join(allowed))}" if allowed else ""
 
 
 def _cures(trouble: Finding, settings: Settings) -> dict[str, str]:
@@ -196,9 +187,7 @@ def _ending(curves: Curves, assessment: Assessment) -> list[str]:
     return [*state, "it survived its bad data"] if survived else state
 
 
-def _progress(
-    timeline: Timeline, curves: Curves, calm: bool, locked: Collection[str]
-) -> tuple[list[str], str]:
+def _progress(timeline: Timeline, curves: Curves, calm: bool, hints: bool) -> tuple[list[str], str]:
     steps, losses = curves.loss
     then = max(0, int(np.searchsorted(steps, curves.step - TREND, side="right")) - 1)
     state = [
@@ -210,7 +199,7 @@ def _progress(
         return state, f"A bad batch is due at step {coming[0]:,}."
     settings = plan.settings_at(curves.step)
     calm = calm and not (settings.bfloat16_weights or settings.underflows)
-    dare = "" if locked else " Try a bad batch, or a higher rate."  # An exercise has its own task.
+    dare = " Try a bad batch, or a higher rate." * hints
     return state, f"There is no warning sign.{dare}" if calm else ""
 
 

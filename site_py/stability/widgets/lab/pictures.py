@@ -33,7 +33,7 @@ def _of_sweep(sweep: Sweep, corpus: Corpus) -> Picture:
         f"{capital(findings.branch_name(sweep, name))}: {words}"
         for name, words in findings.settings(sweep).items()
     )
-    foot = [str(findings.finding(sweep)), *settings]
+    foot = [*findings.finding(sweep).lines, *settings]
     done = f"{len(sweep.trials)} of " * bool(sweep.missing) + plural(sweep.size, "run")
     subtitle = f"{done}, one dot a seed. {_model(corpus)}"
     return _picture("sweep", sweep_chart(sweep), findings.title(sweep), subtitle, foot)
@@ -43,7 +43,7 @@ def _of_curves(bench: Bench) -> Picture:
     lab, measure = bench.lab, charts.enlarged(bench.lab, bench.view)
     chart = charts.chart(lab, measure, charts.clock(lab, bench.view.close))
     plans = lab.plans
-    names = {name: f"Branch {name}" for name in plans}
+    names = {name: capital(labels.in_a_key(name, plans)) for name in plans}
     names["training"] = f"Branch {lab.active}, training loss"
     # The clock's line, and the grey one of what has not been trained, belong to the screen.
     series = [replace(s, label=names.get(s.label, s.label)) for s in chart.series if s.label]

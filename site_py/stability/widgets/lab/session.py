@@ -50,7 +50,7 @@ class Session:
         sweeper = self.bench.sweeper
         shown: Frame = {
             "sweep_forecast": sweep.forecast(self.bench),
-            "sweep_progress": sweep.progress(sweeper),
+            "sweep_progress": sweep.progress(self.bench),
         }
         changed, self._drawn = sweeper.sweep != self._drawn, sweeper.sweep
         return shown | sweep.results(sweeper) if changed else shown

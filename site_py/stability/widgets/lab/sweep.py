@@ -2,8 +2,8 @@
 
 from stability.charts.sweep import colour, ending, sweep_chart
 from stability.errors import InputError
-from stability.experiments.definitions.guards import label
-from stability.experiments.statistics.trials import Tally
+from stability.experiments.definitions.guards import FAILURES, label
+from stability.experiments.statistics.trials import Tally, Trial
 from stability.lab.bench import Bench
 from stability.lab.sweeps import findings
 from stability.lab.sweeps.chance import FEWEST_SEEDS
@@ -18,21 +18,33 @@ from stability.wording import capital, duration, listed, plural
 def results(sweeper: Sweeper) -> Frame:
     if not (sweep := sweeper.sweep):
         return {}
-    beyond_chance, rest = findings.finding(sweep)
     key = (
         tag("p", swatch(colour(name), tag("b", capital(findings.branch_name(sweep, name)))), words)
         for name, words in findings.settings(sweep).items()
     )
     return {
         "sweep_chart": sweep_chart(sweep),
-        "sweep_finding": join(tag("b", beyond_chance), " ", rest),
+        "sweep_finding": _finding(sweep),
         "sweep_key": join(*key),
         "sweep_runs": _every_run(sweep),
         "sweep_guards": _beside_ours(sweeper, sweep) if sweep.failure else "",
     }
 
 
-def progress(sweeper: Sweeper) -> Html:
+def _finding(sweep: Sweep) -> Html:
+    verdicts, remarks = findings.finding(sweep)
+
+    def said(heading: str, gaps: list[str]) -> Html:
+        if len(gaps) == 1:
+            return tag("p", tag("b", f"{heading}: "), f"{gaps[0]}.")
+        items = (tag("li", f"{capital(gap)}.") for gap in gaps)
+        return join(tag("p", tag("b", f"{heading}:")), tag("ul", *items))
+
+    return join(*(said(*each) for each in verdicts.items()), tag("p", remarks))
+
+
+def progress(bench: Bench) -> Html:
+    sweeper = bench.sweeper
     if not (sweep := sweeper.sweep):
         return join()
     done = len(sweep.trials.keys() - sweeper.waiting)
@@ -44,6 +56,8 @@ def progress(sweeper: Sweeper) -> Html:
     elif sweeper.borrowed:
         some = len(sweeper.borrowed)
         words += f"Read from the link or file: {'all' if some == done else some}."
+    if not (sweep.failure or sweep.branches.items() <= bench.lab.plans.items()):
+        words += " This is of the branches as they were then."
     bar = tag("progress", value=done, max=sweep.size, aria_label="Runs finished")
     return join(bar if done < sweep.size else "", tag("span", words))
 
@@ -74,9 +88,13 @@ def forecast(bench: Bench) -> Html:
 def _every_run(sweep: Sweep) -> Html:
     """The dots again, as text and for the keyboard."""
 
+    def opener(place: int, trial: Trial) -> Html:
+        number, fate = ending(sweep, trial)
+        return button("open_run", place, number, tag("small", fate))
+
     def row(cell: Cell) -> list[str]:
         trials = sweep.finished(cell)
-        by_seed = {t.seed: button("open_run", n, ending(sweep, t)) for n, t in trials.items()}
+        by_seed = {t.seed: opener(n, t) for n, t in trials.items()}
         return [
             capital(findings.cell_name(sweep, cell)),
             findings.median_in_words(sweep, cell),
@@ -96,4 +114,8 @@ def _beside_ours(sweeper: Sweeper, sweep: Sweep) -> Html:
     named += [(label(guard, sweep.failure), list(trials)) for guard, trials in recorded]
     tallies = ((name, Tally(sweep.failure, trials)) for name, trials in named)
     cells = [[name, tally.count, tally.detail("loss ")] for name, tally in tallies]
-    return table(["Guard", "Unharmed", "Result"], cells, "Your guard beside ours")
+    rule = "never spiked" if FAILURES[sweep.failure].passes else "did not stall"
+    return join(
+        table(["Guard", "Unharmed", "Result"], cells, "Your guard beside ours"),
+        tag("p", f"A run is unharmed if it survived throughout, and {rule}.", class_="study-key"),
+    )

@@ -58,9 +58,8 @@ def frame(lab: LabState, view: View, details: Container[str] = DETAILS) -> Frame
     run = lab.shown()
     if run is not None:
         probe = run.probe()
-        exercise = exercise_of(lab.experiment())
-        locked = exercise.locked if exercise else ()
-        shown["caption"] = caption(lab.timeline, lab.step, probe, locked)
+        hints = not exercise_of(lab.experiment())
+        shown["caption"] = caption(lab.timeline, lab.step, probe, hints)
         return shown | _measures(lab, run, probe, details)
     if not lab.branch.behind:
         return shown | {"caption": f"Going back to step {lab.step:,}…"}
