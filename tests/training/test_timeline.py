@@ -3,12 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
 
 import stability
 from stability.cli import main
 from stability.paths import PROJECT
 from stability.training import timeline
-from stability.training.plan import Plan
+from stability.training.plan import Plan, first_difference
 
 
 def guide_block(language):
@@ -75,3 +76,13 @@ def test_a_soft_cap_hides_no_score_from_the_probes_or_from_qk_clip():
     both = stability.train(lr=0.1, soft_cap=30, qk_clip=30, steps=120)
     assert capped.probe().max_score > 100
     assert both.probe().max_score < capped.probe().max_score / 2
+
+
+@given(plans(40), plans(40))
+def test_the_first_difference_is_the_one_that_reading_every_step_finds(one, other):
+    def reading(plan, step):
+        return plan.settings_at(step), plan.batch_at(step), plan.bad_text_at(step)
+
+    other = one.with_events(*other.events)
+    differing = (step for step in range(60) if reading(one, step) != reading(other, step))
+    assert min(first_difference(one, other), 60) == next(differing, 60)

@@ -197,6 +197,15 @@ class Plan:
         return steps
 
     @cached_property
+    def turning_points(self) -> set[int]:
+        """They include every step at which an event begins or ends."""
+        timed = {0, *(event.step for event in self.events if not isinstance(event, BadBatch))}
+        offsets = {self.batch_at(step) - step for step in timed}
+        bad = (event.batches for event in self.events if isinstance(event, BadBatch))
+        ends = {end for batches in bad for end in (batches.start, batches.stop)}
+        return timed | {end - offset for end in ends for offset in offsets if end >= offset}
+
+    @cached_property
     def _bad_texts(self) -> dict[int, str]:
         bad = [event for event in self.events if isinstance(event, BadBatch)]
         return {batch: event.text for event in bad for batch in event.batches}
@@ -266,6 +275,5 @@ def first_difference(one: Plan, other: Plan) -> int:
             plan.guard_at(step),
         )
 
-    timed = [e.step for e in (*one.events, *other.events) if not isinstance(e, BadBatch)]
-    steps = sorted({0, *timed, *one.bad_steps, *other.bad_steps})
+    steps = sorted(one.turning_points | other.turning_points)
     return next((s for s in steps if reading(one, s) != reading(other, s)), MAX_STEPS + 1)

@@ -124,9 +124,13 @@ def _text_of(sweep: Sweep | None, labs: Corpus) -> Corpus:
     return alice() if sweep and sweep.failure else labs
 
 
+# Every frame asks how long the form's sweep would take, and how long this one has to go.
+_remembered_jobs = lru_cache(maxsize=2)(jobs_for)
+
+
 def _jobs(sweep: Sweep, places: Iterable[int]) -> list[Job]:
     runs = sweep.runs
-    return jobs_for((place, runs[place].plan) for place in sorted(places))
+    return _remembered_jobs(tuple((place, runs[place].plan) for place in sorted(places)))
 
 
 def _for_page(job: Job) -> dict[str, Any]:
