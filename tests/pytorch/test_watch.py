@@ -130,6 +130,20 @@ def test_the_file_is_whole_if_the_process_dies_there(path, phase):
     watch.close()
 
 
+@pytest.mark.parametrize("is_shown", [False, True])
+def test_the_loss_is_called_finite_only_if_it_was_seen(path, is_shown):
+    model = new_model()
+    optimizer = torch.optim.SGD(model.parameters())
+    watch = Watch(model, optimizer, path)
+    for model.layers[1].mlp.fault in (None, None, "backward", None):
+        (loss := loss_of(model)).backward()
+        watch(loss if is_shown else None)
+        optimizer.step()
+    watch.close()
+    assert origins(path) == [(3, "backward", "layers.1.mlp")]
+    assert ("the loss was finite" in as_text(report(path)).lower()) == is_shown
+
+
 def test_its_numbers_and_its_one_read_a_step(path, monkeypatch):
     before = torch.nn.utils.parameters_to_vector(new_model().parameters())
     model = train(new_model(), path, steps=1)

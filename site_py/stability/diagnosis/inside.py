@@ -50,6 +50,8 @@ class Origin(NamedTuple):
     rank: int | None = None
     was_given: bool = False
     """The module did not make it: it was in the input."""
+    saw_loss: bool = False
+    """The watch was given that step's loss. Some trainers keep it to themselves."""
     is_compiled: bool = False
     outlasted_scaling: bool = False
     attempt: int = 0
@@ -85,7 +87,8 @@ class Origin(NamedTuple):
                 "of the loss that uses those weights"
             )
         if self.phase == "backward":
-            return "the loss was finite, and the gradient that came back from there was not"
+            finite = "the loss" if self.saw_loss else "every module's output"
+            return f"{finite} was finite, and the gradient that came back from there was not"
         if self.phase == "loss":
             return "every module's output was finite"
         if self._too_large:

@@ -143,6 +143,7 @@ def _origin(record: dict[str, Any], attempt: int) -> Origin:
         batch=(int(record.get("batch", 1)), int(record.get("batches", 1))),
         rank=None if rank is None else int(rank),
         was_given=bool(record.get("given")),
+        saw_loss="loss" in record,
         is_compiled=bool(record.get("compiled")),
         outlasted_scaling="skips" in record,
         attempt=attempt,
