@@ -139,6 +139,13 @@ def test_its_largest_score_ignores_the_future(snippet):
     assert snippet["largest_score"](queries.expand(1, 4, 2, 1), keys.expand(1, 2, 2, 1)) == 20
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_its_largest_score_is_not_rounded_by_autocast(snippet, dtype):
+    x = torch.full((1, 1, 1, 4), 151.0)
+    with torch.autocast("cpu", dtype):
+        assert snippet["largest_score"](x, x) == 2 * 151**2
+
+
 def test_shifting_accumulating_and_z_loss_are_as_asked(snippet):
     def moved(*calls):
         weights = torch.nn.ParameterList([torch.linspace(0, 3, 24).view(2, 3, 4)])

@@ -53,5 +53,6 @@ def largest_score(queries: Tensor, keys: Tensor) -> float:
     It forms every score, so give it one short sequence, now and then.
     """
     keys = keys.repeat_interleave(queries.size(1) // keys.size(1), 1)
-    scores = queries.float() @ keys.float().mT / math.sqrt(keys.size(-1))
-    return scores.tril().abs().max().item()
+    with torch.autocast(keys.device.type, enabled=False):
+        products = queries.float() @ keys.float().mT
+    return products.tril().abs().max().item() / math.sqrt(keys.size(-1))
