@@ -166,6 +166,21 @@ def test_its_numbers_and_its_one_read_a_step(path, monkeypatch):
     assert len(reads) == 3
 
 
+def test_numbers_on_the_host_are_not_sent_to_the_device_to_be_read(monkeypatch):
+    """Each such copy would wait for a GPU. Here, all that is read from the device is 7."""
+    plain, reads = torch.Tensor.tolist, []
+
+    def tolist(tensor):
+        reads.append(tensor.device.type)
+        return [7.0] * len(tensor) if tensor.is_meta else plain(tensor)
+
+    monkeypatch.setattr(torch.Tensor, "tolist", tolist)
+    wide, narrow = (torch.zeros((), dtype=t, device="meta") for t in (torch.float, torch.half))
+    parts = [[wide, torch.tensor(1.0)], [], [torch.tensor([2]), narrow]]
+    assert watching._read(parts) == [[7, 1], [], [2, 7]]
+    assert reads.count("meta") == 1
+
+
 def test_the_scores_leave_out_what_is_masked(path):
     class Attention(torch.nn.Linear):
         def forward(self, q, k):

@@ -529,16 +529,21 @@ def _read(parts: list[list[Tensor]]) -> list[list[float]]:
     groups: dict[tuple[torch.device, torch.dtype], list[int]] = {}
     for place, each in enumerate(numbers):
         groups.setdefault((each.device, each.dtype), []).append(place)
-    device = next((device for device, _ in groups if device.type != "cpu"), torch.device("cpu"))
-    wide = torch.float32 if device.type == "mps" else torch.float64
-    stacks = [
-        torch.stack([numbers[p].squeeze() if numbers[p].ndim else numbers[p] for p in own])
-        for own in groups.values()
-    ]
-    read = torch.cat([each.to(device, wide) for each in stacks]).tolist() if stacks else []
-    found = dict(zip((place for own in groups.values() for place in own), read, strict=True))
+    found: dict[int, float] = {}
+    # What is on the host stays there: to copy it to the device would be another wait.
+    for on_host in (True, False):
+        if side := [own for (at, _), own in groups.items() if (at.type == "cpu") == on_host]:
+            device = numbers[side[0][0]].device
+            wide = torch.float32 if device.type == "mps" else torch.float64
+            stacks = (_stack([numbers[place] for place in own]).to(device, wide) for own in side)
+            read = torch.cat(list(stacks)).tolist()
+            found |= zip((place for own in side for place in own), read, strict=True)
     values = (found[place] for place in range(len(numbers)))
     return [[next(values) for _ in part] for part in parts]
+
+
+def _stack(numbers: list[Tensor]) -> Tensor:
+    return torch.stack([each.squeeze() if each.ndim else each for each in numbers])
 
 
 def _norms(tensors: list[Tensor]) -> list[Tensor]:
