@@ -46,6 +46,10 @@ def capital(words: str) -> str:
     return words if keeps_its_case else words[:1].upper() + words[1:]
 
 
+def sentence(clause: str) -> str:
+    return f"{capital(clause)}."
+
+
 def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 

@@ -1,6 +1,7 @@
 """The watch in setups that are slow to install or to start: `make test-setups`."""
 
 import json
+import os
 
 import pytest
 import torch
@@ -123,7 +124,9 @@ def on_a_rank(rank, folder, how, phase):
         for part in (*model.layers, model):
             fully_shard(part)
     train(model, folder / "run", 5, {(4, 1): phase} if rank else {}, mlp=mlp)
-    distributed.destroy_process_group()
+    distributed.barrier()
+    # Gloo's threads can hang or abort as it is torn down, and the watch has closed its file.
+    os._exit(0)
 
 
 @both_phases

@@ -10,6 +10,7 @@ from stability.cli import main
 from stability.paths import PROJECT
 from stability.training import timeline
 from stability.training.plan import Plan, first_difference
+from tests.training.strategies import plans
 
 
 def guide_block(language):

@@ -24,7 +24,7 @@ from stability.diagnosis.shapes.spike_score import spike_score
 from stability.diagnosis.symptom import Units, Verdict
 from stability.diagnosis.symptoms import SYMPTOMS
 from stability.errors import InputError
-from stability.wording import plural
+from stability.wording import plural, sentence
 
 MOST_TOLD = 20
 BLOWN_UP = 10
@@ -114,12 +114,11 @@ def report_on(run: Run, training: str | None = None, precision: str | None = Non
     doubts = [*run.doubts, *_doubts(run, found, kind.value)]
     verdict, headline = _verdict(run, ranked, doubts, units)
     headline += " Some of its values are too large for float16." * _outgrows_float16(run)
-    advised = advice.advice_from(_merged(ranked, reasons, run), run.trainer)
-    resume_from, resuming = None, []
+    advised = advice.advice_from(_merged(ranked, reasons), run.trainer)
+    resume_from, resuming = None, ""
     if verdict == "trouble":
         doubts = list(run.doubts)
-        resume_from, sentence = _resuming(run, found, ranked[0], units)
-        resuming = [sentence]
+        resume_from, resuming = _resuming(run, found, ranked[0], units)
     origins = [finding.origin for finding in ranked if finding.origin]
     peak = run.inside.peak if run.inside and not origins else None
     # One cause, and a place where it was seen, leave nothing to rank.
@@ -131,7 +130,7 @@ def report_on(run: Run, training: str | None = None, precision: str | None = Non
         "The cause": causes[:is_stated],
         "What may have led to it" if is_stated else advice.CAUSES: causes[is_stated:],
         ROOM: [peak.sentence] if peak else [],
-        "Where to resume": resuming,
+        "Where to resume": [resuming] if resuming else [],
         **advised.sections,
         "How it was read": list(run.remarks),
         "What this log cannot tell": list(gaps.untold(found.lineages[-1])),
@@ -195,7 +194,7 @@ def _reasons(finding: Finding, found: Search, setup: tuple[str, str]) -> dict[st
         )
 
 
-def _merged(ranked: list[Finding], reasons: dict[int, dict[str, str]], run: Run) -> dict[str, str]:
+def _merged(ranked: list[Finding], reasons: dict[int, dict[str, str]]) -> dict[str, str]:
     """The leading finding's two likeliest causes; then the likeliest of each other kind of fault;
     then the rest of its own.
     """
@@ -213,13 +212,9 @@ def _merged(ranked: list[Finding], reasons: dict[int, dict[str, str]], run: Run)
     return merged
 
 
-def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."
-
-
 def _told(finding: Finding, run: Run, units: Units, reasons: dict[str, str]) -> Told:
     symptom = SYMPTOMS[finding.kind]
-    story = _sentence(symptom.tell(finding, units)) + _GRADIENT[finding.gradient]
+    story = sentence(symptom.tell(finding, units)) + _GRADIENT[finding.gradient]
     usual = "" if finding.origin else symptom.preset
     preset = usual or advice.preset_for(list(reasons)[:2])
     return Told(finding, symptom.title, story, preset, verdict_of(finding, run) == "trouble")
@@ -249,7 +244,7 @@ def _verdict(
     if ranked and (verdict := verdict_of(lead := ranked[0], run)) != "calm":
         symptom = SYMPTOMS[lead.kind]
         undone = " A later restart left that behind." * _was_undone(lead, run)
-        return verdict, _sentence((symptom.headline or symptom.clause)(lead, units)) + undone
+        return verdict, sentence((symptom.headline or symptom.clause)(lead, units)) + undone
     noted = dict.fromkeys(SYMPTOMS[f.kind].title.lower() for f in ranked if f.kind != "restart")
     worth = f" Worth a look: {', '.join(noted)}." if noted else ""
     well = "No fault" if noted or _outgrows_float16(run) else "Nothing is wrong"
@@ -263,7 +258,7 @@ def _verdict(
     )
 
 
-def _last_calm(finding: Finding, found: Search, run: Run) -> float | None:
+def _last_calm(finding: Finding, found: Search) -> float | None:
     """Before `finding`, and before any trouble that it grew out of."""
     calm = finding.last_calm
     for other in reversed(found.findings):
@@ -290,7 +285,7 @@ def _resuming(run: Run, found: Search, lead: Finding, units: Units) -> tuple[flo
     if _was_undone(lead, run):
         latest = units.at(first_step(run.attempts[-1]))
         return None, f"You have already, from {latest}, and nothing loud followed."
-    lineage, calm = found.lineages[lead.attempt], _last_calm(lead, found, run)
+    lineage, calm = found.lineages[lead.attempt], _last_calm(lead, found)
     if calm is None:
         if lineage.from_the_start and units.clock != "point":
             return (

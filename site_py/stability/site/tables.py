@@ -22,7 +22,7 @@ from stability.training.plan import BadBatch, Plan
 from stability.training.settings import KINDS, SPECS, Settings, changed_from, value_range
 from stability.training.spec import Spec
 from stability.widgets.spike import losses_around_bad_batch
-from stability.wording import MEASURE_NAMES, figure
+from stability.wording import MEASURE_NAMES, capital, figure
 
 
 def _name(variant: Variant) -> Html:
@@ -148,7 +148,7 @@ def flags() -> str:
         condition = ""
         if spec.only_with:
             condition = f" (with `--{spec.only_with[0]}` {' or '.join(spec.only_with[1])})"
-        meaning = spec.help[0].upper() + spec.help[1:] + condition
+        meaning = capital(spec.help) + condition
         return f"| `--{name.replace('_', '-')}` | {meaning} | {values} | {default} |"
 
     head = ["| Setting | Meaning | Values | Default |", "|---|---|---|---|"]

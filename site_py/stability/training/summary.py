@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from stability.diagnosis.outcome.clauses import describe
-from stability.diagnosis.outcome.words import outcome_in_words, sentence
+from stability.diagnosis.outcome.words import outcome_in_words
 from stability.model.parameters import parameter_count
 from stability.model.probes import UNIFORM_ENTROPY
 from stability.training.corpus import Corpus
@@ -14,7 +14,7 @@ from stability.training.overflow import latest_bout, tell
 from stability.training.own_guard import vet
 from stability.training.plan import Plan
 from stability.training.timeline import EVERY_25, Timeline
-from stability.wording import figure, plural
+from stability.wording import figure, plural, sentence
 
 SHOWN_FINDINGS = 5
 STEPS_BETWEEN_NEWS = 50

@@ -30,7 +30,3 @@ def at_its_worst(outcome: Outcome, worst: Outcome) -> str:
 
 def loss_name(curves: Curves) -> str:
     return "training loss" if curves.memorised else "loss"
-
-
-def sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."

@@ -14,7 +14,7 @@ from stability.diagnosis.outcome.rules import (
     STALL_BAND,
     STOPPED,
 )
-from stability.diagnosis.outcome.words import TRIVIAL, loss_name, sentence
+from stability.diagnosis.outcome.words import TRIVIAL, loss_name
 from stability.experiments.definitions.guards import SHORT_MEMORY
 from stability.lab import labels
 from stability.markup import Html, join, tag
@@ -24,7 +24,7 @@ from stability.training.overflow import SCORING, Overflow, latest_bout, tell
 from stability.training.own_guard import CHANGED
 from stability.training.settings import Settings
 from stability.training.timeline import Timeline
-from stability.wording import figure, listed, plural, precise
+from stability.wording import figure, listed, plural, precise, sentence
 
 RECENT = 300
 """For this many steps, an incident is still news."""
