@@ -247,6 +247,14 @@ def test_the_sentence_says_which_gaps_are_more_than_chance_and_which_are_not():
     assert "The seed alone" in said(made_up(LOW))[-1]
 
 
+def test_no_label_names_what_the_sweep_overrides():
+    other = Plan(Settings(lr=0.5, seed=4, skip=True)).changed(9, "lr", 0.7).changed(9, "seed", 5)
+    sweep = Sweep({"A": Plan(), "B": other}, "lr", (0.1, 0.2))
+    assert findings.branch_name(sweep, "B") == "branch B (skipping on)"
+    plain, changed = findings.settings(sweep).values()
+    assert (changed, "rate" in plain) == (f"{plain} · skipping on", False)
+
+
 @pytest.mark.parametrize("measure", MEASURES)
 @pytest.mark.parametrize("outcome", [each for each in Outcome if each])
 def test_a_run_that_failed_never_wins_by_its_number(outcome, measure):

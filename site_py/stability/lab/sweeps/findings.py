@@ -15,6 +15,7 @@ from stability.lab import labels
 from stability.lab.sweeps.chance import CHANCE, FEWEST_SEEDS, chances, rank_gaps
 from stability.lab.sweeps.design import MEASURES, YOURS, Cell, Sweep
 from stability.model.arrays import Array
+from stability.training.plan import Plan
 from stability.training.settings import KINDS, SPECS
 from stability.training.spec import Value
 from stability.wording import capital, figure, listed, plural
@@ -50,7 +51,9 @@ class _Comparison(NamedTuple):
 
 def branch_name(sweep: Sweep, branch: str) -> str:
     if not sweep.failure:
-        return labels.in_a_key(branch, sweep.branches)
+        # What the sweep overrides is no difference between them.
+        swept = {run.cell.branch: run.plan for run in sweep.runs[: len(sweep.cells)]}
+        return labels.in_a_key(branch, swept)
     ours = label(plain_guard(sweep.failure), sweep.failure)
     return "your guard" if branch == YOURS else ours.lower()
 
@@ -79,9 +82,16 @@ def title(sweep: Sweep) -> str:
 
 
 def settings(sweep: Sweep) -> dict[str, str]:
-    """Each branch, less the setting that is swept."""
-    hidden = "" if sweep.step else sweep.setting
-    return {name: labels.in_full(plan, hidden) for name, plan in sweep.branches.items()}
+    """Each branch, less all that the sweep overrides."""
+
+    def described(plan: Plan) -> str:
+        plan = plan.changed(0, "seed", 1)
+        if name := sweep.setting:
+            before = plan.settings_at(max(0, sweep.step - 1))
+            plan = plan.changed(sweep.step, name, getattr(before, name))
+        return labels.in_full(plan, hidden="" if sweep.step else sweep.setting)
+
+    return {branch: described(plan) for branch, plan in sweep.branches.items()}
 
 
 def fate(trial: Trial) -> str:

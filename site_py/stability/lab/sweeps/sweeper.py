@@ -44,10 +44,8 @@ class Sweeper:
     def open(self, sweep: Sweep | None, corpus: Corpus) -> None:
         """It gains any result that has been trained here. If it is the same one, it trains on."""
         corpus = _text_of(sweep, corpus)
-        old = self.sweep
-        if not (
-            sweep and old and sweep.question == old.question and corpus.digest == self.corpus.digest
-        ):
+        alike = sweep and self.sweep and sweep.question == self.sweep.question
+        if not alike or corpus.digest != self.corpus.digest:
             self.halt()
         self.corpus, self.sweep = corpus, sweep and sweep.with_known(self._trained_on(corpus))
 
@@ -114,9 +112,8 @@ class Sweeper:
         places = list(places)
         kinds = [sweep.plan_of(cell).settings_at(sweep.step) for cell in sweep.cells]
         pace = sum(_seconds_a_step(each.optimizer, each.precision) for each in kinds) / len(kinds)
-        return START_SECONDS + pace * steps_in(_jobs(sweep, places)) / min(
-            self.workers, len(places)
-        )
+        at_once = min(self.workers, len(places))
+        return START_SECONDS + pace * steps_in(_jobs(sweep, places)) / at_once
 
 
 def _text_of(sweep: Sweep | None, labs: Corpus) -> Corpus:
