@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.common import Row
 from stability.site.pyodide import run_in_pyodide
+from stability.training.runner import Runner
 
 PARTS = {
     "Matrix products with the weights": ("linear",),
@@ -38,7 +39,7 @@ pathlib.Path("spent.json").write_text(json.dumps(spent))
 def milliseconds(spent: dict[str, float]) -> dict[str, float]:
     """For one step: the seconds of a thousand."""
     parts = {part: sum(spent[name] for name in names) for part, names in PARTS.items()}
-    whole = spent["Run.step"]
+    whole = spent[Runner.step.__qualname__]
     return parts | {"All else": whole - sum(parts.values()), "A step": whole}
 
 
