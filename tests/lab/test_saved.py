@@ -50,6 +50,17 @@ def test_version_1_opens_whole():
     )
 
 
+def test_version_4_opens_with_its_sweep_and_its_answer():
+    opened = saved.from_file((RELEASED / "version-4.json").read_bytes())
+    assert saved.from_link((RELEASED / "version-4.link").read_text().strip()) == opened
+    assert (opened.student, opened.answer) == ("Zoë", "Because.\nSo.")
+    sweep = opened.sweep
+    assert (list(sweep.branches), sweep.size, sweep.measure) == (["A", "B"], 8, "max_score")
+    second = Plan(Settings(steps=5), (Change(2, "lr", 0.3),))
+    assert (list(sweep.trials), sweep.runs[1].plan) == ([0, 1], second)
+    assert sweep.by_plan[second].max_score == 0.6585159505734935
+
+
 @given(experiments)
 def test_round_trips(experiment):
     assert saved.from_link(saved.to_link(experiment)) == experiment
