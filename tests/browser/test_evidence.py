@@ -77,6 +77,8 @@ def a_cell_of_the_table_ends_on_its_number_with_the_edge_shown(lab, link):
     rise = lab.locator(".result data")
     expect(rise).to_have_text(f"{tallies.rises('clip', 'same-batch').values[0]:.2f}")
     expect(lab.locator(".caption")).to_contain_text("No data is to blame")
+    lab.get_by_text("look closer").click()
     control(lab, "edge").check()
-    expect(lab.locator(".edge path").first).to_have_attribute("d", re.compile(r"( -?\d+){40}"))
-    expect(lab.locator(".edge")).to_contain_text("Rate × sharpness")
+    curve = lab.locator("[data-large=edge] path").first
+    expect(curve).to_have_attribute("d", re.compile(r"( -?\d+){40}"))
+    expect(drawn(lab, "chart")).to_contain_text("Rate × sharpness")
