@@ -17,7 +17,7 @@ export async function pictureOf(root, { data, layout }, { title, subtitle, foot 
     loadPlotly(),
     fetchJson("frames/plotly-template.json"),
   ]);
-  const [t, b] = [64 + 20 * title.length, 68 + 17 * foot.length];
+  const [t, b] = [59 + 25 * title.length, 68 + 17 * foot.length];
   const size = { width: 1000, height: 380 + t + b };
   const axis = (/** @type {any} */ given) => ({
     ...given,

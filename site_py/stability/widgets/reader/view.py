@@ -22,7 +22,7 @@ from stability.wording import plural
 
 _MENU_COLUMNS = 300
 _ZOOM_POINTS = 30
-_PICTURE_TITLE, _PICTURE_FOOT = 110, 150
+_PICTURE_TITLE, _PICTURE_FOOT = 90, 150
 """Letters to a line."""
 
 
