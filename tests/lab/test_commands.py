@@ -184,6 +184,7 @@ def test_thinning_a_long_curve_keeps_its_spike(step):
     values[step] = 9
     steps, kept = thinned(np.arange(20_000.0), values, linear_axis("", 0, 20_000))
     assert len(steps) <= 2 * BUCKETS + 2
+    assert len(thinned(np.arange(20_000.0), values, linear_axis("", 0, 20_000), 120)[0]) < 250
     assert steps[kept.argmax()] == step
 
 

@@ -52,7 +52,7 @@ VALUES = {
     "measure": ["rise"],
     "open_run": ["0"],
     "picture": [["chart", "svg"], ["sweep", "png"]],
-    "view": ["close"],
+    "close_up": ["on"],
     "edge": [""],
     "trust": [[]],
     "compare": [["healthy", GUARD]],

@@ -7,6 +7,7 @@ import { addHomework } from "./homework.js";
 import { addOwnGuard } from "./own-guard.js";
 import { Session } from "./session.js";
 import { addSweep } from "./sweep.js";
+import { addSweepForm } from "./sweep-form.js";
 import { addTakeAway } from "./take-away.js";
 
 /** @param {HTMLElement} root */
@@ -15,6 +16,7 @@ export async function mount(root) {
   rememberControls(root, ["back_forward", "reload"]);
   const session = new Session(root);
   addOwnGuard(session, () => showCharts(session));
+  addSweepForm(session);
   addSweep(session, () => showCharts(session));
   addHomework(session);
   addTakeAway(session);
@@ -99,9 +101,7 @@ async function change(session, input) {
   if (file) {
     await sendFile(session, input.dataset.send ?? "", file, input);
     input.value = ""; // So that choosing the same file again counts as a change.
-  } else if (input.name === "close_up") {
-    await session.send("view", input.checked ? "close" : "whole");
-  } else if (input.name === "edge" || input.name === "afresh") {
+  } else if (["close_up", "edge", "afresh"].includes(input.name)) {
     await session.send(input.name, input.checked ? "on" : "");
   } else if (input.closest("[data-settings]")) {
     // It stays marked as being edited until now, or a frame on its way would undo it.

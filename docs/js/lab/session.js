@@ -192,7 +192,9 @@ export class Session extends EventTarget {
   /** Also after a retry: the address is all that a new worker needs. */
   async #resume() {
     if (this.trusted.size) await python.ask("lab", ["trust", [...this.trusted]]).catch(() => {});
-    await python.ask("lab", ["large", this.controls.large]).catch(() => {});
+    const { large } = this.controls;
+    // Each command costs a frame, and a new worker has the loss already.
+    if (large !== "loss") await python.ask("lab", ["large", large]).catch(() => {});
     const opened = await this.send("link", this.address.link || "preset=healthy");
     if (opened && this.#runWhenLive) await this.send("run");
     this.#runWhenLive = false;

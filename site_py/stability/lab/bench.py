@@ -80,8 +80,7 @@ class Bench:
         if preset not in PRESETS:
             raise InputError(f"There is no preset called {preset!r:.40}.")
         await self._fetch([presets.preset_path(preset)])
-        is_alice = corpus.digest == alice().digest
-        step = presets.start_of(presets.recording(preset)) if is_alice else 0
+        step = presets.start_of(presets.recording(preset)) if corpus.is_alice else 0
         branches = {"A": SavedBranch(PRESETS[preset].plan, step)}
         await self.install(SavedExperiment(branches, sweep=sweep), corpus)
 
@@ -110,8 +109,7 @@ class Bench:
         related = [
             name
             for name, preset in PRESETS.items()
-            if corpus.digest == alice().digest
-            and any(first_difference(p, preset.plan) for p in plans)
+            if corpus.is_alice and any(first_difference(p, preset.plan) for p in plans)
         ]
         await self._fetch(map(presets.preset_path, related))
         recordings = [presets.recording(name) for name in related]

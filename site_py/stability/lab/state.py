@@ -9,7 +9,7 @@ from stability.lab import saved
 from stability.lab.decoding import BRANCH_NAMES, MAX_EVENTS
 from stability.lab.exercises import Exercise
 from stability.lab.saved import SavedExperiment
-from stability.training.corpus import Corpus, alice
+from stability.training.corpus import Corpus
 from stability.training.examine import safe_step
 from stability.training.own_guard import GuardError
 from stability.training.plan import Plan, first_difference
@@ -85,7 +85,7 @@ class LabState:
 
     @property
     def has_own_text(self) -> bool:
-        return self.corpus.digest != alice().digest
+        return not self.corpus.is_alice
 
     @property
     def step(self) -> int:

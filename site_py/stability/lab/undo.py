@@ -54,7 +54,7 @@ class Losses:
         for name, old in before.branches.items():
             if words := _lost_from(name, old, after.branches.get(name)):
                 self._stack.append(Loss(words, before, after, timelines, name))
-        if _results(before) - _results(after):
+        if _loses_results(before, after):
             self._stack.append(Loss("That replaced your sweep.", before, after, timelines, SWEEP))
 
     def note_replacement(
@@ -62,7 +62,7 @@ class Losses:
     ) -> None:
         # A bare preset is one press away, but the way back to a branch that it had is not.
         had_more = bool(self._stack) and self._stack[-1].branch is not None
-        has_work = _is_work(before) or had_more or _results(before) - _results(after)
+        has_work = _is_work(before) or had_more or _loses_results(before, after)
         if has_work and not _holds(after, before):
             self._stack.append(Loss(_replaced(before, after), before, after, timelines))
 
@@ -87,9 +87,10 @@ def _question(experiment: SavedExperiment) -> object:
     return experiment.sweep and experiment.sweep.question
 
 
-def _results(experiment: SavedExperiment) -> set[Plan]:
-    """The runs that its sweep has finished."""
-    return set(experiment.sweep.by_plan) if experiment.sweep else set()
+def _loses_results(before: SavedExperiment, after: SavedExperiment) -> bool:
+    """Whether its sweep had finished a run that it now lacks."""
+    old, new = (set(each.sweep.by_plan if each.sweep else ()) for each in (before, after))
+    return not old <= new
 
 
 def _plans(experiment: SavedExperiment) -> dict[str, Plan]:
@@ -118,7 +119,7 @@ def _holds(new: SavedExperiment, old: SavedExperiment) -> bool:
             return False
         return _has_past_of(now, was) and not _events_gone(was.plan, now.plan)
 
-    alike = _setting(new) == _setting(old) and _results(old) <= _results(new)
+    alike = _setting(new) == _setting(old) and not _loses_results(old, new)
     return alike and all(is_kept(*each) for each in old.branches.items())
 
 
@@ -142,7 +143,7 @@ def _replaced(before: SavedExperiment, after: SavedExperiment) -> str:
     branches, exercise = len(before.branches), exercise_of(before)
     what = "the run you had" if branches == 1 else f"your {plural(branches, 'branch', 'es')}"
     lost = [what] * (before.branches != after.branches)
-    lost += ["your sweep"] * bool(_results(before) - _results(after))
+    lost += ["your sweep"] * _loses_results(before, after)
     lost += ["your answer"] * (before.answer not in (None, after.answer))
     if exercise and exercise != exercise_of(after):
         return f"That closed “{exercise.title}”{f', and replaced {listed(lost)}' if lost else ''}."

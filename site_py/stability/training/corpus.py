@@ -54,6 +54,10 @@ class Corpus:
         refuse_if_large(len(data))
         return cls(decode_file(data))
 
+    @property
+    def is_alice(self) -> bool:
+        return self.digest == alice().digest
+
     def batch(self, seed: int, number: int) -> Ids:
         """(16, 9): the training batch at place `number` in the stream that `seed` decides."""
         draws = uniforms(seed, BATCH * number, BATCH)

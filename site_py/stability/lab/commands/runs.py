@@ -21,8 +21,8 @@ async def look(bench: Bench, _: None) -> None:
 
 
 @command(Kind.VIEW)
-async def view(bench: Bench, span: str) -> None:
-    bench.view.close = span == "close"
+async def close_up(bench: Bench, chosen: str) -> None:
+    bench.view.close = bool(chosen)
 
 
 @command(Kind.VIEW)

@@ -51,6 +51,7 @@ async def halt(bench: Bench, _: None) -> None:
 
 @command(Kind.VIEW, Drawing.IF_BUSY)
 async def deliver(bench: Bench, delivery: list[Any]) -> None:
+    """It adds results, but is no `MOVE`: one that comes too late is dropped, and not refused."""
     bench.sweeper.deliver(*delivery)
 
 

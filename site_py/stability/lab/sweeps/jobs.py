@@ -79,11 +79,12 @@ def carry_out(
 ) -> Done:
     """With an `until`, it gives a checkpoint for the jobs that follow; else the run's trial."""
     began = time.perf_counter()
-    timeline = Timeline(plan, corpus)
     if checkpoint:
         with np.load(io.BytesIO(checkpoint)) as arrays:
             past = timeline_from_arrays(plan, arrays, corpus)
         timeline = past.rewound(plan, past.step)
+    else:
+        timeline = Timeline(plan, corpus)
     since = timeline.step
     if until is None:
         trial, kept = trial_of(timeline.train()), None

@@ -48,14 +48,14 @@ def sweep_from(value: Any) -> Sweep:
         "setting": setting,
         "values": tuple(values),
         "failure": failure,
+        "trials": {},
     }
-    read["trials"] = {}
     sweep = Sweep(**given | read)
     if len(trials) not in (0, sweep.size):
         raise InputError(f"The sweep has {sweep.size} runs, and so needs as many trials, or none.")
-    seed_at = [1 + place // len(sweep.cells) for place in range(sweep.size)]
+    runs = sweep.runs
     return sweep.with_trials(
-        {place: trial_from(t, seed_at[place]) for place, t in enumerate(trials) if t is not None}
+        {place: trial_from(t, runs[place].seed) for place, t in enumerate(trials) if t is not None}
     )
 
 

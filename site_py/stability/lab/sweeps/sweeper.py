@@ -71,11 +71,10 @@ class Sweeper:
         assert self.sweep
         self.waiting, self._pace = set(places), []
         self.serial = next(self._serials) if self.waiting else 0
-        own_text = self.corpus.digest != alice().digest
         return {
             "serial": self.serial,
             "jobs": [_for_page(job) for job in _jobs(self.sweep, self.waiting)],
-            "text": self.corpus.text if own_text else None,
+            "text": None if self.corpus.is_alice else self.corpus.text,
         }
 
     def deliver(self, serial: int, results: Iterable[Mapping[str, Any]]) -> None:

@@ -14,7 +14,7 @@ from stability.lab.bench import Bench
 from stability.lab.sweeps import findings
 from stability.lab.sweeps.design import Sweep
 from stability.model.parameters import parameter_count
-from stability.training.corpus import Corpus, alice
+from stability.training.corpus import Corpus
 from stability.widgets.lab import charts
 from stability.wording import capital, plural
 
@@ -54,7 +54,7 @@ def _of_curves(bench: Bench) -> Picture:
 
 
 def _model(corpus: Corpus) -> str:
-    text = "Alice in Wonderland" if corpus.digest == alice().digest else "the reader's own text"
+    text = "Alice in Wonderland" if corpus.is_alice else "the reader's own text"
     return f"Stability's transformer of {parameter_count():,} parameters, trained on {text}."
 
 
