@@ -1,20 +1,35 @@
 // Keeping a student's words in the experiment as they are typed, so that a reload loses none.
-import { coalesce, one, pause, readControls } from "../dom.js";
+//
+// The fields lead from a keystroke until Python has taken it, and follow Python at all other times.
+import { coalesce, one, pause, readControls, writeControls } from "../dom.js";
 import { QUIET_MS } from "./address.js";
 
 export function addHomework(/** @type {import("./session.js").Session} */ session) {
   const panel = one(session.root, ".homework");
-  function write() {
+  let unsent = false;
+  let underWay = 0;
+
+  async function write() {
+    if (!unsent) return;
+    unsent = false;
     const { student, answer } = readControls(panel);
-    return session.tell("write", [student, answer]);
+    underWay += 1;
+    await session.tell("write", [student, answer]);
+    underWay -= 1;
   }
-  // Whatever is pressed next must find the last letters there.
+  const writeSoon = coalesce(async () => {
+    await write();
+    await pause(QUIET_MS);
+  });
+
+  panel.addEventListener("input", () => {
+    unsent = true;
+    writeSoon();
+  });
   panel.addEventListener("change", write);
-  panel.addEventListener(
-    "input",
-    coalesce(async () => {
-      await write();
-      await pause(QUIET_MS);
-    }),
-  );
+  // The last letters belong to the experiment that they were typed in, which may be about to go.
+  session.addEventListener("acting", write);
+  session.onReply(({ words }) => {
+    if (!unsent && !underWay) writeControls(panel, words);
+  });
 }

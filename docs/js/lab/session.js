@@ -34,7 +34,10 @@ const isFromAddress = (/** @type {string} */ command) => ["link", "revisit"].inc
  * }} Reply
  */
 
-/** It announces each "reply", each "refusal", when it is "asking", and each new worker ("fresh"). */
+/**
+ * It announces each "reply", each "refusal", when it is "asking", and each new worker ("fresh").
+ * "acting" comes just before a reader's command joins the queue, so a listener's can go first.
+ */
 export class Session extends EventTarget {
   running = false;
   behind = false;
@@ -158,6 +161,7 @@ export class Session extends EventTarget {
    * @returns {Promise<boolean>}
    */
   send(command, value = null, quiet = command === "look") {
+    if (!quiet) this.#announce("acting", command);
     clearTimeout(this.#timer);
     const done = this.#queue.then(() => this.#carryOut(command, value, quiet));
     this.#queue = done.then(() => {});
@@ -265,7 +269,7 @@ export class Session extends EventTarget {
       this.controls.showLocks(reply.locked);
     });
     this.status.report(this.status.live ? {} : { live: true, trouble: "" });
-    this.controls.show({ ...reply, controls: { ...reply.controls, ...reply.words } });
+    this.controls.show(reply);
     this.controls.showLarge(reply.large);
     this.controls.showForm(reply.form);
     this.caveat = reply.caveat;
