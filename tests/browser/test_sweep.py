@@ -22,7 +22,7 @@ def words_in(svg):
     return " ".join(ElementTree.parse(svg).getroot().itertext())
 
 
-def test_a_sweep_stops_survives_a_reload_resumes_opens_a_run_and_is_saved(visit, tmp_path):
+def test_a_sweep_stops_survives_a_reload_resumes_opens_a_run_and_is_saved(visit, address, tmp_path):
     page = visit(lab_at(150))
     lab = widget(page, "lab", "live")
     study, workers = lab.locator(".study"), len(page.workers)
@@ -43,6 +43,10 @@ def test_a_sweep_stops_survives_a_reload_resumes_opens_a_run_and_is_saved(visit,
     expect(control(lab, "sweep_values")).to_have_value("0.01, 3")
     dots = drawn(lab, "sweep_chart").locator(".point")
     expect(dots).to_have_count(done)
+    page.goto(address + "lab-guide/")
+    page.go_back()
+    expect(lab).to_have_attribute("data-state", "live")
+    expect(study).to_contain_text(f"{done} of 14 runs. Stopped")
     press(lab, "Resume")
     expect(dots).to_have_count(14)
     expect(study).to_contain_text("More than chance: compared with learning rate 0.01")
