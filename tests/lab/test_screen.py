@@ -1,9 +1,10 @@
 """The large chart, its pictures, and the line that says what a change would do."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from stability.lab.exercises import Exercise
 from stability.training.plan import Change
 from stability.training.schedules import learning_rate
 from stability.widgets.lab.charts import MEASURES
@@ -44,19 +45,36 @@ MOVES = [("step", None), ("run", None), ("seek", "1"), ("afresh", "on"), ("fork"
 
 
 @settings(max_examples=25)
-@given(st.lists(st.sampled_from(MOVES), max_size=3), st.sampled_from([0.01, 100]))
-def test_a_change_does_what_was_said_beforehand(moves, rate):
+@given(st.lists(st.sampled_from(MOVES), max_size=3), st.sampled_from([0.01, 100]), st.booleans())
+@example([("run", None)], 0.01, True)
+@example([("run", None)], 0.01, False)
+@example([("run", None)], 100, True)
+@example([("run", None), ("afresh", "on")], 0.01, True)
+def test_a_change_does_what_was_said_beforehand(moves, rate, lengthens):
     do = Reader(steps=8, optimizer="momentum", schedule="constant", clip=0, lr=rate)
     for move in moves:
         do.ask(*move)
         do.lab.work(9)
     said, before, clock = do("look")["frame"]["effect"], do.lab.active, do.lab.step
-    if "there are four" in said:
+    if lengthens and "More steps extend this one" in said:
+        do.ask("set", ["steps", "12"])
+        assert (do.lab.active, do.lab.step, do.lab.timeline.plan.steps) == (before, clock, 12)
+        return
+    if "one of the four" in said:
         assert len(do.lab.branches) == 4
         return
-    do("set", ["z_loss_on", "on"])
+    do("set", ["steps", "12"] if lengthens else ["z_loss_on", "on"])
     after, step = do.lab.active, do.lab.step
     assert ("alters this run" in said) == (after == before)
     assert (f"another run, {after}," in said) == (after != before)
     assert step == clock if "this step" in said else f"step {step}." in said or not clock
-    assert do.lab.timeline.plan.settings_at(step).z_loss
+    changed = do.lab.timeline.plan.settings_at(step)
+    assert changed.steps == 12 if lengthens else changed.z_loss
+
+
+@pytest.mark.parametrize("allowed", [(), ("steps",)])
+def test_more_steps_are_offered_only_where_an_exercise_allows_them(allowed):
+    do = Reader(steps=4)
+    do("run")
+    do.lab.exercise = Exercise("t", "q", do.lab.timeline.plan, allowed)
+    assert ("More steps" in do("look")["frame"]["effect"]) == bool(allowed)

@@ -102,6 +102,11 @@ class LabState:
         return self.at_end or self.step >= self.timeline.plan.steps
 
     @property
+    def can_extend(self) -> bool:
+        """The run is over only for want of steps, so more would carry it on."""
+        return self.is_over and self.timeline.diverged_at is None
+
+    @property
     def step_to_change(self) -> int:
         """The clock's. A run that is over goes back to where a change can do something."""
         return safe_step(self.timeline) if self.is_over else self.step

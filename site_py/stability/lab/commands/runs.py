@@ -116,7 +116,7 @@ async def fork(bench: Bench, _: None) -> None:
 async def set_(bench: Bench, control: list[str]) -> None:
     name, value = fields.setting(control[0], control[1], bench.strengths)
     lab = bench.lab
-    extends = name == "steps" and int(value) > lab.step and lab.timeline.diverged_at is None
+    extends = name == "steps" and int(value) > lab.step and lab.can_extend
     at = 0 if bench.view.afresh else lab.step if extends else lab.step_to_change
     if name == "steps" and int(value) < at:
         raise InputError(f"The run is past step {value:,} already. Go back, or press Reset.")

@@ -106,10 +106,14 @@ def _effect(lab: LabState, afresh: bool) -> str:
     if step >= lab.branch.attempted:
         how = "from this step on" if step else "which has not started"
         return f"A change alters this run, {how}."
+    exercise = exercise_of(lab.experiment())
+    extends = lab.can_extend and not afresh and not (exercise and "steps" in exercise.locked)
+    exception = " More steps extend this one." if extends else ""
     if not lab.free_name:
-        return "A change needs a new run, and there are four. Remove one."
+        return f"A change needs a new run: remove one of the four.{exception}"
     where = "this step" if step == lab.step and step else f"step {step:,}"
-    return f"A change starts another run, {lab.free_name}, at {where}. This one stays."
+    this_one = exception or " This one stays."
+    return f"A change starts another run, {lab.free_name}, at {where}.{this_one}"
 
 
 def _branches(lab: LabState) -> Html:
