@@ -9,6 +9,7 @@ from stability.experiments.definitions.presets import PRESETS
 from stability.experiments.recording.presets import recording, start_of
 from stability.lab.exercises import DROPS, GUARD_SETTINGS, MODEL_SETTINGS, Exercise
 from stability.lab.saved import SavedExperiment
+from stability.lab.state import LabState
 from stability.training.plan import Drop, Plan
 from stability.training.settings import SPECS, acts
 from stability.training.spec import Value
@@ -105,6 +106,6 @@ def predicted_plan(challenge: Challenge, prediction: int) -> Plan:
     return challenge.ideas[prediction].applied(PRESETS[challenge.preset].plan, start)
 
 
-def exercise_of(experiment: SavedExperiment) -> Exercise | None:
+def exercise_of(experiment: SavedExperiment | LabState) -> Exercise | None:
     ours = CHALLENGES.get(experiment.challenge or "")
     return ours.exercise if ours else experiment.exercise

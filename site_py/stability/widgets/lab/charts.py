@@ -106,9 +106,13 @@ def enlarged(lab: LabState, view: View) -> str:
 def _more_measures(lab: LabState) -> dict[str, Measure]:
     """Anything else that a stage has logged; and the edge, while it is measured."""
     logged = (name for each in lab.timelines.values() for name in each.history.stage_curves)
-    titles = {name: name.replace("_", " ")[:40] for name in logged if name not in NO_CHART}
-    more = {name: Measure(capital(each), capital(each), "") for name, each in titles.items()}
+    titles = {name: _stage_title(name) for name in logged if name not in NO_CHART}
+    more = {name: Measure(title, title, "") for name, title in titles.items()}
     return more | ({EDGE: _EDGE} if lab.shows_edge else {})
+
+
+def _stage_title(name: str) -> str:
+    return capital(name.replace("_", " ")[:40])
 
 
 def _key(lab: LabState, name: str, measure: Measure) -> str:
@@ -148,7 +152,9 @@ def chart(lab: LabState, name: str, across: Axis, small: bool = False) -> Chart:
         series.insert(0, replace(thin, style="thin"))
     if lab.preview and _previews(lab):
         series.insert(0, replace(line("", "faint", lab.preview), style="thin"))
-    if name == "grad_norm" and not small:
+    if small:
+        return Chart(across, _axis(name, series), series)
+    if name == "grad_norm":
         for curve in (curve for curve in LIMITS if curve in lab.timeline.history.names):
             limits = line(curve.replace("_", " "), LIMITS[curve], lab.timeline, curve)
             series.append(replace(limits, style="dashed"))
@@ -189,7 +195,7 @@ def _stage_axis(name: str, series: list[Trace]) -> Axis:
     low, high = np.clip(extent(series), -1e100, 1e100).tolist()
     if name == loss_scaling.CURVE:
         return log_axis("Loss scale", 1, max(high, loss_scaling.FIRST_SCALE))
-    return linear_axis(capital(name.replace("_", " ")[:40]), low, high)
+    return linear_axis(_stage_title(name), low, high)
 
 
 def thinned(

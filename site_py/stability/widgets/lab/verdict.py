@@ -10,7 +10,7 @@ from stability.training.plan import Plan
 
 def question(lab: LabState) -> Html:
     """A lecturer's title and question are their text."""
-    if not (exercise := exercise_of(lab.experiment())):
+    if not (exercise := exercise_of(lab)):
         return join()
     return join(
         tag("h3", exercise.title),
@@ -21,12 +21,12 @@ def question(lab: LabState) -> Html:
 
 def rules(lab: LabState) -> str:
     """They stand beside the settings, so as not to push the charts off a phone."""
-    exercise = exercise_of(lab.experiment())
+    exercise = exercise_of(lab)
     return exercise.rules if exercise else ""
 
 
 def verdict(lab: LabState) -> Html:
-    if not (exercise := exercise_of(lab.experiment())):
+    if not (exercise := exercise_of(lab)):
         return join()
     if lab.catching_up:
         return join("It is judged once every branch has caught up.")

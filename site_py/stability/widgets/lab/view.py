@@ -58,7 +58,7 @@ def frame(lab: LabState, view: View, details: Container[str] = DETAILS) -> Frame
     run = lab.shown()
     if run is not None:
         probe = run.probe()
-        hints = not exercise_of(lab.experiment())
+        hints = not exercise_of(lab)
         shown["caption"] = caption(lab.timeline, lab.step, probe, hints)
         return shown | _measures(lab, run, probe, details)
     if not lab.branch.behind:
@@ -106,7 +106,7 @@ def _effect(lab: LabState, afresh: bool) -> str:
     if step >= lab.branch.attempted:
         how = "from this step on" if step else "which has not started"
         return f"A change alters this run, {how}."
-    exercise = exercise_of(lab.experiment())
+    exercise = exercise_of(lab)
     extends = lab.can_extend and not afresh and not (exercise and "steps" in exercise.locked)
     exception = " More steps extend this one." if extends else ""
     if not lab.free_name:
@@ -160,7 +160,7 @@ def _ending(timeline: Timeline) -> str:
 
 def _events(lab: LabState) -> Html:
     """Those that an exercise came with cannot be removed."""
-    plan, exercise = lab.timeline.plan, exercise_of(lab.experiment())
+    plan, exercise = lab.timeline.plan, exercise_of(lab)
     given = exercise.plan.events if exercise else ()
     rows = []
     for place, event in enumerate(plan.events):
