@@ -62,10 +62,7 @@ function redraw(/** @type {HTMLElement} */ slot) {
 const drawStale = coalesce(async () => {
   for (const slot of dueCharts()) {
     try {
-      const [plotly, template] = await Promise.all([
-        loadPlotly(),
-        fetchJson("frames/plotly-template.json"),
-      ]);
+      const [plotly, template] = await plotlyAndTemplate();
       await new Promise(requestAnimationFrame);
       stale.delete(slot);
       const start = performance.now();
@@ -140,7 +137,10 @@ let library;
 
 let failures = 0;
 
-export function loadPlotly() {
+export const plotlyAndTemplate = () =>
+  Promise.all([loadPlotly(), fetchJson("frames/plotly-template.json")]);
+
+function loadPlotly() {
   library ??= new Promise((resolve, reject) => {
     const script = document.createElement("script");
     // A new address keeps a retry from being given a damaged copy out of the cache.

@@ -130,5 +130,3 @@ export function whenNear(element, task) {
 }
 
 export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
-
-export const pause = (/** @type {number} */ ms) => new Promise((done) => setTimeout(done, ms));

@@ -1,7 +1,6 @@
 // A chart as a picture that stands alone, with a title, a key and a foot.
 
-import { forPlotly, loadPlotly } from "./charts.js";
-import { fetchJson } from "./downloads.js";
+import { forPlotly, plotlyAndTemplate } from "./charts.js";
 
 /** @typedef {{title: string[], subtitle: string, foot: string[]}} Words The lists are of lines. */
 
@@ -13,10 +12,7 @@ import { fetchJson } from "./downloads.js";
  * @returns {Promise<string>} A data address.
  */
 export async function pictureOf(root, { data, layout }, { title, subtitle, foot }, format) {
-  const [plotly, template] = await Promise.all([
-    loadPlotly(),
-    fetchJson("frames/plotly-template.json"),
-  ]);
+  const [plotly, template] = await plotlyAndTemplate();
   const [t, b] = [59 + 25 * title.length, 68 + 17 * foot.length];
   const size = { width: 1000, height: 380 + t + b };
   const axis = (/** @type {any} */ given) => ({

@@ -1,7 +1,15 @@
 // Keeping the experiment in the page's address, after the #, where no server ever sees it.
+import { coalesce } from "../dom.js";
 
 /** Safari refuses to rewrite the address much more often than this. */
 export const QUIET_MS = 500;
+
+/** Wraps a `task` that rewrites the address, so that it runs no more often than it may. */
+export const paced = (/** @type {() => Promise<unknown>} */ task) =>
+  coalesce(async () => {
+    await task();
+    await new Promise((done) => setTimeout(done, QUIET_MS));
+  });
 
 const isExperiment = (/** @type {string} */ link) => /^(experiment|preset)=/.test(link);
 

@@ -1,8 +1,8 @@
 // Keeping a student's words in the experiment as they are typed, so that a reload loses none.
 //
 // The fields lead from a keystroke until Python has taken it, and follow Python at all other times.
-import { coalesce, one, pause, readControls, writeControls } from "../dom.js";
-import { QUIET_MS } from "./address.js";
+import { one, readControls, writeControls } from "../dom.js";
+import { paced } from "./address.js";
 
 export function addHomework(/** @type {import("./session.js").Session} */ session) {
   const panel = one(session.root, ".homework");
@@ -17,10 +17,7 @@ export function addHomework(/** @type {import("./session.js").Session} */ sessio
     await session.tell("write", [student, answer]);
     underWay -= 1;
   }
-  const writeSoon = coalesce(async () => {
-    await write();
-    await pause(QUIET_MS);
-  });
+  const writeSoon = paced(write);
 
   panel.addEventListener("input", () => {
     unsent = true;

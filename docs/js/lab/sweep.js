@@ -1,8 +1,8 @@
 // The sweep's figure. Python keeps the sweep; the page only lends it a crew.
-import { coalesce, one, pause, setText } from "../dom.js";
+import { one, setText } from "../dom.js";
 import { reasonOf } from "../downloads.js";
 import { python } from "../python.js";
-import { QUIET_MS } from "./address.js";
+import { paced } from "./address.js";
 import { Crew } from "./crew.js";
 
 /**
@@ -30,10 +30,7 @@ export function addSweep(session, showCharts) {
     undelivered.clear();
     return Promise.all(deliveries);
   }
-  const flushSoon = coalesce(async () => {
-    await flush();
-    await pause(QUIET_MS);
-  });
+  const flushSoon = paced(flush);
 
   function dismiss() {
     crew?.stop();

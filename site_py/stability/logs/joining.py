@@ -11,6 +11,7 @@ from stability.diagnosis.run import LastWords, Run
 from stability.logs import clock, roles
 from stability.logs.doubts import died_earlier
 from stability.logs.table import Column, Labels, Table, median
+from stability.wording import listed
 
 _SAME_LEVEL = 2
 _FEWEST_SHARED = 3
@@ -97,7 +98,8 @@ def _stacked(tables: list[Table]) -> Table:
         stops += [stop._replace(step=stop.step + start) for stop in table.stops]
         start += 1 + max((int(column.rows[-1]) for column in table.columns.values()), default=0)
     files = tuple(table.file for table in tables)
-    remark = f"{_listed(files)} were taken for one run: each has what the others lack."
+    names = listed([f"“{file}”" for file in files])
+    remark = f"{names} were taken for one run: each has what the others lack."
     return replace(
         tables[0],
         columns={k: Column(*map(np.concatenate, zip(*v, strict=True))) for k, v in parts.items()},
@@ -108,11 +110,6 @@ def _stacked(tables: list[Table]) -> Table:
         joined=files,
         places=tuple(place for table in tables for place in table.places),
     )
-
-
-def _listed(files: Sequence[str]) -> str:
-    quoted = [f"“{file}”" for file in files]
-    return f"{', '.join(quoted[:-1])} and {quoted[-1]}"
 
 
 def with_resumes(reads: Sequence[Read]) -> list[Run]:

@@ -12,13 +12,13 @@ from stability.charts.marks import listed
 from stability.diagnosis import output
 from stability.diagnosis.report import BEGAN, ROOM, Report, Told
 from stability.diagnosis.run import MEASURES
-from stability.diagnosis.setup import PRECISIONS, TRAININGS, Guess
+from stability.diagnosis.setup import PRECISIONS, TRAININGS
 from stability.logs.roles import ROLES
 from stability.markup import Html, join, options, swatch, tag, with_code
 from stability.widgets import advising
 from stability.widgets.reader import blocks, charts
 from stability.widgets.widget import Frame
-from stability.wording import plural
+from stability.wording import plural, sentence
 
 _MENU_COLUMNS = 300
 _ZOOM_POINTS = 30
@@ -77,9 +77,9 @@ def _report(report: Report, reports: Sequence[Report]) -> Frame:
         "legend": _legend(report, runs, len(reports), drawn["loss"].series),
         "findings": join(*(_finding(n, told, report) for n, told in enumerate(report.told, 1))),
         "training": options(TRAININGS, report.training.value),
-        "training_reason": _reason(report.training),
+        "training_reason": sentence(report.training.reason),
         "precision": options(unknown | PRECISIONS, report.precision.value),
-        "precision_reason": _reason(report.precision),
+        "precision_reason": sentence(report.precision.reason),
         "advice": advising.sections(advice),
         "markdown": output.as_markdown(report),
         "picture": json.dumps(_picture_words(report)),
@@ -88,10 +88,6 @@ def _report(report: Report, reports: Sequence[Report]) -> Frame:
 
 def _items(lines: Iterable[str]) -> Html:
     return join(*(tag("li", line) for line in lines))
-
-
-def _reason(guess: Guess) -> str:
-    return f"{guess.reason[:1].upper()}{guess.reason[1:]}."
 
 
 def _legend(report: Report, runs: charts.Coloured, count: int, series: Sequence[Trace]) -> Html:
